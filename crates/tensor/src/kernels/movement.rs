@@ -1,0 +1,36 @@
+//! Kernels that move elements without reading them, and so serve every type.
+
+use crate::{DType, Tensor};
+
+/// Joins one or more tensors along `axis`.
+pub fn concat(parts: &[Tensor], axis: usize) -> Tensor {
+    let mut shape = parts[0].shape().to_vec();
+    shape[axis] = parts.iter().map(|part| part.shape()[axis]).sum();
+    let rows: usize = shape[..axis].iter().product();
+    if parts[0].dtype() == DType::String {
+        let strings: Vec<_> = parts.iter().map(Tensor::string_values).collect();
+        let joined = (0..rows).flat_map(|row| strings.iter().flat_map(move |part| nth_row(part, row, rows)));
+        return Tensor::strings(&shape, joined.cloned().collect());
+    }
+    let bytes: Vec<_> = parts.iter().map(Tensor::to_bytes).collect();
+    parts[0].fill_like(&shape, |mut out| {
+        for run in (0..rows).flat_map(|row| bytes.iter().map(move |part| nth_row(part, row, rows))) {
+            out.split_off_mut(..run.len()).expect("the parts fill the result").copy_from_slice(run);
+        }
+    })
+}
+
+fn nth_row<T>(all: &[T], row: usize, rows: usize) -> &[T] {
+    let length = all.len() / rows;
+    &all[row * length..][..length]
+}
+
+/// Sees `x` as rows of `length` elements, and lays the chosen rows out as `shape`.
+pub fn take(x: &Tensor, length: usize, rows: impl IntoIterator<Item = usize>, shape: &[usize]) -> Tensor {
+    let (bytes, width) = (x.to_bytes(), length * x.dtype().size());
+    x.fill_like(shape, |out| {
+        for (out, row) in out.chunks_exact_mut(width.max(1)).zip(rows) {
+            out.copy_from_slice(&bytes[row * width..][..width]);
+        }
+    })
+}
