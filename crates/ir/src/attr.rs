@@ -1,0 +1,213 @@
+//! Attributes: the constant settings of an op.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use litemill_tensor::{Bytes, DType, Tensor};
+use smol_str::SmolStr;
+
+use crate::{Dim, ElementType, Result, Shape, Symbol, Type, error};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Attr {
+    Unit,
+    Bool(bool),
+    Int(i64, DType),
+    Float(Real, DType),
+    /// Not always UTF-8.
+    String(Bytes),
+    Type(Type),
+    /// A shape that may lack a rank.
+    Shape(Option<Shape>),
+    Tensor(Tensor),
+    /// The name of a function.
+    Function(SmolStr),
+    Array(Arc<[Attr]>),
+    Dict(Attrs),
+    /// An attribute that means nothing to the core, as MLIR spells it.
+    Opaque(SmolStr),
+}
+
+/// A float that is compared by its bits, so that ops can be compared and hashed.
+#[derive(Clone, Copy, Debug)]
+pub struct Real(pub f64);
+
+impl PartialEq for Real {
+    fn eq(&self, other: &Real) -> bool {
+        self.0.to_bits() == other.0.to_bits()
+    }
+}
+
+impl Eq for Real {}
+
+impl Hash for Real {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.to_bits().hash(state);
+    }
+}
+
+/// Attributes by name, in the order of their names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Attrs(Vec<(SmolStr, Attr)>);
+
+impl Attrs {
+    fn search(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(own, _)| own.as_str().cmp(name))
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Attr> {
+        self.search(name).ok().map(|index| &self.0[index].1)
+    }
+
+    /// Reads an attribute that must be there.
+    pub fn get<T: AttrValue>(&self, name: &str) -> Result<T> {
+        self.find(name).ok_or_else(|| error!("the attribute '{name}' is missing"))?.read(name)
+    }
+
+    pub fn set(&mut self, name: impl Into<SmolStr>, value: impl AttrValue) {
+        let name = name.into();
+        match self.search(&name) {
+            Ok(index) => self.0[index].1 = value.to_attr(),
+            Err(index) => self.0.insert(index, (name, value.to_attr())),
+        }
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<Attr> {
+        self.search(name).ok().map(|index| self.0.remove(index).1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&SmolStr, &Attr)> {
+        self.0.iter().map(|(name, attr)| (name, attr))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Of two with one name, the first stays.
+impl FromIterator<(SmolStr, Attr)> for Attrs {
+    fn from_iter<I: IntoIterator<Item = (SmolStr, Attr)>>(entries: I) -> Attrs {
+        let mut entries: Vec<_> = entries.into_iter().collect();
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries.dedup_by(|a, b| a.0 == b.0);
+        Attrs(entries)
+    }
+}
+
+/// Makes [`Attrs`]: `attrs! { axis: 1, keep_dims: true }`.
+#[macro_export]
+macro_rules! attrs {
+    ($($name:ident: $value:expr),* $(,)?) => {
+        $crate::Attrs::from_iter([$((stringify!($name).into(), $crate::AttrValue::to_attr(&$value))),*])
+    };
+}
+
+impl Attr {
+    /// Converts to a Rust value. The name is for the error.
+    pub fn read<T: AttrValue>(&self, name: &str) -> Result<T> {
+        T::from_attr(self).ok_or_else(|| match self {
+            Attr::String(text) => error!("the attribute '{name}' cannot be \"{}\"", text.escape_ascii()),
+            Attr::Int(value, _) => error!("the attribute '{name}' cannot be {value}"),
+            _ => error!("the attribute '{name}' has a value of the wrong kind"),
+        })
+    }
+}
+
+/// A Rust type that an attribute can hold.
+pub trait AttrValue: Sized {
+    fn to_attr(&self) -> Attr;
+    fn from_attr(attr: &Attr) -> Option<Self>;
+}
+
+macro_rules! attr_values {
+    ($($type:ty: |$value:ident| $to:expr, $pattern:pat => $from:expr;)*) => {$(
+        impl AttrValue for $type {
+            fn to_attr(&self) -> Attr {
+                let $value = self;
+                $to
+            }
+
+            #[allow(unreachable_patterns)]
+            fn from_attr(attr: &Attr) -> Option<Self> {
+                match attr {
+                    $pattern => $from,
+                    _ => None,
+                }
+            }
+        }
+    )*};
+}
+
+attr_values! {
+    Attr: |x| x.clone(), x => Some(x.clone());
+    bool: |x| Attr::Bool(*x), Attr::Bool(x) => Some(*x);
+    i64: |x| Attr::Int(*x, DType::I64), Attr::Int(x, _) => Some(*x);
+    i32: |x| Attr::Int((*x).into(), DType::I32), Attr::Int(x, _) => (*x).try_into().ok();
+    // Counts, axes and strides. The limit keeps their products from overflowing.
+    usize: |x| Attr::Int(*x as i64, DType::I64), Attr::Int(x @ 0..=crate::MAX_SIZE, _) => Some(*x as usize);
+    f32: |x| Attr::Float(Real((*x).into()), DType::F32), Attr::Float(x, _) => Some(x.0 as f32);
+    f64: |x| Attr::Float(Real(*x), DType::F64), Attr::Float(x, _) => Some(x.0);
+    Real: |x| Attr::Float(*x, DType::F64), Attr::Float(x, _) => Some(*x);
+    Tensor: |x| Attr::Tensor(x.clone()), Attr::Tensor(x) => Some(x.clone());
+    Type: |x| Attr::Type(x.clone()), Attr::Type(x) => Some(x.clone());
+    Option<Shape>: |x| Attr::Shape(x.clone()), Attr::Shape(x) => Some(x.clone());
+    DType: |x| Attr::Type(Type::Bare(ElementType::Plain(*x))), Attr::Type(Type::Bare(ElementType::Plain(x))) => Some(*x);
+    SmolStr: |x| Attr::String(Bytes::copy_from_slice(x.as_bytes())), Attr::String(x) => {
+        Some(String::from_utf8_lossy(x).into())
+    };
+    Dim: |x| x.as_const().map_or_else(|| SmolStr::from(x.to_string()).to_attr(), |x| x.to_attr()), x => {
+        let parse = |text: SmolStr| Dim::parse_list(&text, |name| Symbol::integer(name)).ok()?.pop();
+        i64::from_attr(x).map(Dim::Const).or_else(|| parse(SmolStr::from_attr(x)?))
+    };
+}
+
+impl<T: AttrValue> AttrValue for Vec<T> {
+    fn to_attr(&self) -> Attr {
+        Attr::Array(self.iter().map(T::to_attr).collect())
+    }
+
+    fn from_attr(attr: &Attr) -> Option<Self> {
+        if let Attr::Array(items) = attr { items.iter().map(T::from_attr).collect() } else { None }
+    }
+}
+
+impl<T: AttrValue, const N: usize> AttrValue for [T; N] {
+    fn to_attr(&self) -> Attr {
+        Attr::Array(self.iter().map(T::to_attr).collect())
+    }
+
+    fn from_attr(attr: &Attr) -> Option<Self> {
+        Vec::from_attr(attr)?.try_into().ok()
+    }
+}
+
+/// Defines an enum whose variants are spelled as strings in attributes.
+#[macro_export]
+macro_rules! keywords {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),* $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        $vis enum $name { $($(#[$doc])* $variant),* }
+
+        impl $name {
+            pub fn keyword(self) -> &'static str {
+                match self { $(Self::$variant => $text),* }
+            }
+
+            pub fn from_keyword(text: &[u8]) -> Option<Self> {
+                [$(Self::$variant),*].into_iter().find(|variant| variant.keyword().as_bytes() == text)
+            }
+        }
+
+        impl $crate::AttrValue for $name {
+            fn to_attr(&self) -> $crate::Attr {
+                $crate::Attr::String(self.keyword().into())
+            }
+
+            fn from_attr(attr: &$crate::Attr) -> Option<Self> {
+                if let $crate::Attr::String(text) = attr { Self::from_keyword(text) } else { None }
+            }
+        }
+    };
+}

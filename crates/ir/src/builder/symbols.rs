@@ -1,0 +1,106 @@
+//! Where each symbol's value can be read at run time.
+
+use rustc_hash::FxHashMap;
+use smol_str::{SmolStr, format_smolstr};
+
+use crate::ops::Source;
+use crate::{Dim, Graph, Symbol, Type, Value};
+
+#[derive(Default)]
+pub(super) struct Symbols {
+    origins: FxHashMap<SmolStr, (Value, Source)>,
+    by_origin: FxHashMap<Value, Vec<Symbol>>,
+    /// Pairs of sizes that are equal whenever the function runs to its end.
+    equalities: Vec<(Dim, Dim)>,
+    fresh: usize,
+}
+
+impl Symbols {
+    pub fn origin(&self, symbol: &Symbol) -> Option<(Value, Source)> {
+        self.origins.get(&symbol.name).copied()
+    }
+
+    pub fn has_origin_in(&self, value: Value) -> bool {
+        self.by_origin.contains_key(&value)
+    }
+
+    /// Gives a symbol its origin, unless it has one.
+    pub fn define(&mut self, symbol: &Symbol, value: Value, source: Source) {
+        if !self.origins.contains_key(&symbol.name) {
+            self.origins.insert(symbol.name.clone(), (value, source));
+            self.by_origin.entry(value).or_default().push(symbol.clone());
+        }
+    }
+
+    fn fresh(&mut self, make: fn(SmolStr) -> Symbol, value: Value, source: Source) -> Dim {
+        let name = (self.fresh..).map(|n| format_smolstr!("s{n}")).find(|name| !self.origins.contains_key(name));
+        self.fresh += 1;
+        let symbol = make(name.unwrap_or_default());
+        self.define(&symbol, value, source);
+        symbol.into()
+    }
+
+    pub fn name_unknowns(&mut self, value: Value, ty: &mut Type) {
+        if ty.dims().any(|dim| *dim == Dim::Unknown) {
+            *ty = ty.map_dims(|axis, dim| match dim {
+                Dim::Unknown => self.fresh(Symbol::size, value, Source::Axis(axis)),
+                known => known.clone(),
+            });
+        }
+    }
+
+    /// The symbol for one element of a tensor: the same each time.
+    pub fn element(&mut self, value: Value, position: usize, is_size: bool) -> Dim {
+        let source = Source::Element(position);
+        let mut own = self.by_origin.get(&value).into_iter().flatten();
+        match own.find(|symbol| (symbol.min == 0) == is_size && self.origins[&symbol.name].1 == source) {
+            Some(symbol) => symbol.clone().into(),
+            None => self.fresh(if is_size { Symbol::size } else { Symbol::integer }, value, source),
+        }
+    }
+
+    pub fn forward(&mut self, old: Value, new: Value) {
+        for symbol in self.by_origin.remove(&old).unwrap_or_default() {
+            self.origins.entry(symbol.name.clone()).and_modify(|origin| origin.0 = new);
+            self.by_origin.entry(new).or_default().push(symbol);
+        }
+    }
+
+    /// Makes unknown each size that needs a symbol whose origin does not pass the test.
+    pub fn restrict(&self, ty: &Type, visible: impl Fn(Value) -> bool) -> Type {
+        ty.map_dims(|_, dim| {
+            let mut symbols = Vec::new();
+            dim.collect_symbols(&mut symbols);
+            let known = symbols.iter().all(|symbol| self.origin(symbol).is_some_and(|(value, _)| visible(value)));
+            if known { dim.clone() } else { Dim::Unknown }
+        })
+    }
+
+    pub fn equate(&mut self, a: &Dim, b: &Dim) {
+        self.equalities.push((a.clone(), b.clone()));
+    }
+
+    /// Applies the equalities that fix an input's size, or tie it to another's.
+    pub fn refine_inputs(self, graph: &mut Graph) {
+        let inputs = graph[Graph::ENTRY].arguments().to_vec();
+        let is_free = |dim: &Dim| {
+            let origin = dim.as_symbol().and_then(|symbol| self.origin(symbol));
+            origin.is_some_and(|(value, source)| inputs.contains(&value) && matches!(source, Source::Axis(_)))
+        };
+        let mut solved: Vec<(Dim, Dim)> = Vec::new();
+        let solve = |solved: &[(Dim, Dim)], dim: &Dim| {
+            solved.iter().fold(dim, |dim, (from, to)| if dim == from { to } else { dim }).clone()
+        };
+        for (a, b) in &self.equalities {
+            let mut pair = [a, b].map(|dim| solve(&solved, dim));
+            pair.sort_by_key(|dim| (dim.as_const().is_none(), dim.bounds().1));
+            let [kept, dropped] = pair;
+            if kept != dropped && is_free(&dropped) && (is_free(&kept) || kept.as_const().is_some()) {
+                solved.push((dropped, kept));
+            }
+        }
+        for input in inputs {
+            graph[input].ty = graph[input].ty.map_dims(|_, dim| solve(&solved, dim));
+        }
+    }
+}

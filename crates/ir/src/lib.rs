@@ -1,0 +1,32 @@
+//! The intermediate representation that every format is read into and written from.
+//!
+//! A [`Module`] holds functions, each a [`Graph`] of core ops ([`ops`]) and [`Foreign`] ones. A dialect gives its ops
+//! meaning by lifting them into the core during a [`rebuild`]; all analysis is written once, on the core, against the
+//! [`Builder`].
+
+mod attr;
+mod builder;
+mod dim;
+mod error;
+mod eval;
+mod graph;
+mod infer;
+mod module;
+mod op;
+pub mod ops;
+mod rebuild;
+mod types;
+mod verify;
+
+pub use attr::{Attr, AttrValue, Attrs, Real};
+pub use builder::{Builder, Operand, Val};
+pub use dim::{Atom, Dim, MAX_SIZE, Symbol, Term};
+pub use error::{Context, Error, Loc, Result};
+pub use eval::Evaluator;
+pub use graph::{Block, Graph, Node, Place, Value};
+pub use infer::{Infer, MAX_RANK, broadcast_shapes};
+pub use module::{Function, Module, Signature, Variable};
+pub use op::{CoreOp, Effect, Foreign, Op, OpKind, Spelled};
+pub use rebuild::{Refusal, Site, Translate, rebuild, rebuild_with, refusals};
+pub use types::{ElementType, Shape, Type};
+pub use verify::verify;

@@ -1,0 +1,47 @@
+//! State that outlives a call.
+
+use smol_str::SmolStr;
+
+use super::prelude::*;
+
+op! {
+    /// Names a variable, for foreign ops that pass handles around. Core ops name theirs directly.
+    Handle = "mill.handle" { name: SmolStr }
+}
+
+impl CoreOp for Handle {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        let [] = cx.tensors()?;
+        Ok(vec![Type::Handle])
+    }
+}
+
+op! {
+    Read = "mill.read" { variable: SmolStr, ty: Type }
+}
+
+impl CoreOp for Read {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        let [] = cx.tensors()?;
+        Ok(vec![self.ty.clone()])
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Read
+    }
+}
+
+op! {
+    Write = "mill.write" { variable: SmolStr }
+}
+
+impl CoreOp for Write {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        let [_] = cx.tensors()?;
+        Ok(Vec::new())
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Write
+    }
+}

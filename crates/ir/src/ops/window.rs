@@ -1,0 +1,191 @@
+//! Ops that slide a window over a tensor laid out as `[batch, spatial axes..., channels]`.
+
+use super::Reduction;
+use super::prelude::*;
+use crate::{Attr, AttrValue, Attrs, attrs};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Padding {
+    /// Whatever makes the output `ceil(input / stride)` long, with the odd one at the end.
+    Same,
+    /// `[before, after]` for each spatial axis.
+    Explicit(Vec<[usize; 2]>),
+}
+
+impl Padding {
+    pub fn none(rank: usize) -> Padding {
+        Padding::Explicit(vec![[0, 0]; rank])
+    }
+
+    pub fn is_none(&self) -> bool {
+        matches!(self, Padding::Explicit(amounts) if amounts.iter().all(|pair| *pair == [0, 0]))
+    }
+}
+
+/// How a window moves along each spatial axis.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Window {
+    pub strides: Vec<usize>,
+    /// The distance between the elements of one window.
+    pub dilations: Vec<usize>,
+    pub padding: Padding,
+}
+
+impl AttrValue for Window {
+    fn to_attr(&self) -> Attr {
+        let padding = match &self.padding {
+            Padding::Same => Attr::String("same".into()),
+            Padding::Explicit(amounts) => amounts.to_attr(),
+        };
+        Attr::Dict(attrs! { strides: self.strides, dilations: self.dilations, padding: padding })
+    }
+
+    fn from_attr(attr: &Attr) -> Option<Window> {
+        let attrs: &Attrs = if let Attr::Dict(attrs) = attr { attrs } else { return None };
+        let padding = match attrs.find("padding")? {
+            Attr::String(text) if text == "same" => Padding::Same,
+            amounts => Padding::Explicit(Vec::from_attr(amounts)?),
+        };
+        Some(Window { strides: attrs.get("strides").ok()?, dilations: attrs.get("dilations").ok()?, padding })
+    }
+}
+
+impl Window {
+    /// The number of spatial axes.
+    pub fn rank(&self) -> usize {
+        self.strides.len()
+    }
+
+    pub fn is_dilated(&self) -> bool {
+        self.dilations.iter().any(|&dilation| dilation > 1)
+    }
+
+    /// The distance that a window of `size` elements covers.
+    pub fn extent(&self, axis: usize, size: &Dim) -> Dim {
+        (size - 1) * self.dilations[axis] + 1
+    }
+
+    /// The padding before and after a spatial axis.
+    pub fn amounts(&self, axis: usize, input: &Dim, size: &Dim) -> [Dim; 2] {
+        match &self.padding {
+            Padding::Explicit(amounts) => amounts[axis].map(Dim::from),
+            Padding::Same => {
+                let stride = self.strides[axis];
+                let total = ((input.ceil_div(stride) - 1) * stride + self.extent(axis, size) - input).larger(0);
+                [total.floor_div(2), &total - total.floor_div(2)]
+            }
+        }
+    }
+
+    /// The spatial sizes of the output, for the whole shape of the input and the sizes of the window.
+    pub fn output(&self, input: &[Dim], sizes: &[Dim]) -> Result<Vec<Dim>> {
+        let rank = self.rank();
+        let padded = if let Padding::Explicit(amounts) = &self.padding { amounts.len() } else { rank };
+        ensure!(
+            input.len() == rank + 2,
+            "a window over {rank} axes needs an input of rank {}, not {input:?}",
+            rank + 2
+        );
+        ensure!([sizes.len(), self.dilations.len(), padded] == [rank; 3], "the window must describe {rank} axes");
+        let zero = self.strides.contains(&0) || self.dilations.contains(&0) || sizes.contains(&Dim::ZERO);
+        ensure!(!zero, "a window's sizes, strides and dilations cannot be 0");
+        let length = |axis: usize| match &self.padding {
+            Padding::Same => Ok(input[axis + 1].ceil_div(self.strides[axis])),
+            Padding::Explicit(amounts) => {
+                let room = &input[axis + 1] + amounts[axis][0] + amounts[axis][1] - self.extent(axis, &sizes[axis]);
+                let length = room.floor_div(self.strides[axis]) + 1;
+                ensure!(length.bounds().1 >= 0, "a window of {sizes:?} does not fit in {input:?}");
+                Ok(length)
+            }
+        };
+        (0..rank).map(length).collect()
+    }
+
+    fn for_kernel(&self, input: &[usize], output: &[usize], sizes: &[usize]) -> Vec<kernels::Window> {
+        let along = |axis: usize| {
+            let (input, output, size) = (input[axis + 1], output[axis + 1], sizes[axis]);
+            let before = self.amounts(axis, &input.into(), &size.into())[0].as_size().unwrap_or_default();
+            kernels::Window { input, output, size, stride: self.strides[axis], dilation: self.dilations[axis], before }
+        };
+        (0..self.rank()).map(along).collect()
+    }
+}
+
+fn with_ends(batch: &Dim, spatial: Vec<Dim>, channels: &Dim) -> Vec<Dim> {
+    [vec![batch.clone()], spatial, vec![channels.clone()]].concat()
+}
+
+/// A filter is `[window..., input channels of one group, output channels]`.
+fn split_filter<'a>(filter: Ranked<'a>) -> Result<(&'a [Dim], &'a [Dim; 2])> {
+    filter.shape.split_last_chunk().ok_or_else(|| error!("{} is not a filter", filter.ty()))
+}
+
+op! {
+    /// `conv(x, filter)`. The channels are split into `groups` that are convolved apart.
+    Conv = "mill.conv" { window: Window, groups: usize }
+}
+
+impl CoreOp for Conv {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        let [x, filter] = cx.tensors()?;
+        let (sizes, [inputs, outputs]) = split_filter(filter.require_dtype_of(x)?.require(is_number)?)?;
+        let spatial = self.window.output(x.shape, sizes)?;
+        let divides = self.groups > 0 && outputs.floor_mod(self.groups).equals(0) != Some(false);
+        ensure!(divides, "{outputs} output channels do not make {} groups", self.groups);
+        cx.unify(&x.shape[x.rank() - 1], &(inputs * self.groups), "the channels of the input and of the filter")?;
+        x.result(with_ends(&x.shape[0], spatial, outputs))
+    }
+
+    fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
+        let axes = self.window.for_kernel(x[0].shape(), shape, x[1].shape());
+        one(with_number!(x[0].dtype(), T => kernels::conv::<T>(&x[0], &x[1], &axes, self.groups)).cast(x[0].dtype()))
+    }
+}
+
+op! {
+    /// `conv_transpose(y, filter, shape)`: the adjoint of the ungrouped [`Conv`] that takes `shape` to that of `y`.
+    ConvTranspose = "mill.conv_transpose" { window: Window }
+}
+
+impl CoreOp for ConvTranspose {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        let [y, filter, _] = cx.tensors()?;
+        let (sizes, [inputs, outputs]) = split_filter(filter.require_dtype_of(y)?.require(is_number)?)?;
+        let mut shape = cx.sizes(2)?;
+        let spatial = self.window.output(&shape, sizes)?;
+        let forward =
+            cx.unify_all(y.shape, &with_ends(&shape[0], spatial, outputs), "the given and the implied input")?;
+        shape[0] = forward[0].clone();
+        shape[y.rank() - 1] = cx.unify(inputs, &shape[y.rank() - 1], "the channels of the filter and of the output")?;
+        y.result(shape)
+    }
+
+    fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
+        let axes = self.window.for_kernel(shape, x[0].shape(), x[1].shape());
+        one(with_number!(x[0].dtype(), T => kernels::conv_transpose::<T>(&x[0], &x[1], &axes)).cast(x[0].dtype()))
+    }
+}
+
+op! {
+    /// Reduces each window. Padding takes no part, not even in the count of a mean.
+    Pool = "mill.pool" { kind: Reduction, sizes: Vec<usize>, window: Window }
+}
+
+impl CoreOp for Pool {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        let [x] = cx.tensors()?;
+        ensure!(matches!(self.kind, Reduction::Max | Reduction::Mean), "a pool takes the maximum or the mean");
+        x.require(|dtype| dtype.is_float() || dtype.is_integer())?;
+        let spatial = self.window.output(x.shape, &self.sizes.iter().map(Dim::from).collect::<Vec<_>>())?;
+        x.result(with_ends(&x.shape[0], spatial, &x.shape[x.rank() - 1]))
+    }
+
+    fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
+        let (kind, dtype) = (self.kind, x[0].dtype());
+        let axes = self.window.for_kernel(x[0].shape(), shape, &self.sizes);
+        let pooled = with_number!(dtype, T => {
+            kernels::pool::<T>(&x[0], &axes, kind.identity(dtype).to(), |a, b| kind.step(a, b), |x, n| kind.finish(x, n))
+        });
+        one(pooled.cast(dtype))
+    }
+}

@@ -1,0 +1,244 @@
+//! Copying a function through the builder, which infers every type anew, folds what it can and inlines every call.
+//!
+//! A [`Translate`] may put something else in the place of any node. That is how foreign ops are lifted into the core.
+//! A node that cannot be built stays as a foreign op that carries the reason, so that all can be reported together.
+
+use std::cell::RefCell;
+
+use smol_str::SmolStr;
+
+use crate::ops::Terminator;
+use crate::{
+    Attr, Block, Builder, Dim, Error, Foreign, Function, Graph, Loc, Module, Node, Op, Result, Type, Val, Value,
+};
+use crate::{bail, ensure, error};
+
+const MAX_CALL_DEPTH: usize = 100;
+
+/// Inlining can multiply a small file without bound.
+const MAX_NODES: usize = 5_000_000;
+
+const REASON: &str = "mill.refused";
+
+pub trait Translate {
+    /// Builds what stands for a node. With no answer, a core op is kept and a foreign one is refused.
+    fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>>;
+}
+
+/// Changes nothing.
+impl Translate for () {
+    fn translate<'b>(&self, _: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
+        None
+    }
+}
+
+/// A node being rebuilt.
+pub struct Site<'a, 'b> {
+    pub b: &'b Builder,
+    pub op: &'a Op,
+    /// As they are in the new graph.
+    pub operands: &'a [Val<'b>],
+    node: Node,
+    frame: &'a Frame<'a, 'b>,
+}
+
+/// One inlined call.
+struct Frame<'a, 'b> {
+    b: &'b Builder,
+    module: &'a Module,
+    translate: &'a dyn Translate,
+    function: &'a Function,
+    caller: Option<&'a Frame<'a, 'b>>,
+    values: RefCell<Vec<Option<Val<'b>>>>,
+}
+
+/// Rebuilds a function of `module`. The builder stays open, for passes that work in place.
+pub fn rebuild(module: &Module, function: &Function, translate: &dyn Translate) -> Result<Builder> {
+    rebuild_with(
+        module,
+        function,
+        translate,
+        function.input_types().cloned().collect(),
+        |inputs| inputs,
+        |outputs| outputs,
+    )
+}
+
+/// The same, with other inputs, and with code that converts them and the results.
+pub fn rebuild_with(
+    module: &Module,
+    function: &Function,
+    translate: &dyn Translate,
+    inputs: Vec<Type>,
+    enter: impl for<'b> Fn(Vec<Val<'b>>) -> Vec<Val<'b>>,
+    leave: impl for<'b> Fn(Vec<Val<'b>>) -> Vec<Val<'b>>,
+) -> Result<Builder> {
+    let b = Builder::default();
+    b.attempt(|| {
+        let results =
+            Frame::new(&b, module, translate, function, None).block(Graph::ENTRY, &enter(b.inputs(inputs)))?;
+        b.ret(&leave(results));
+        Ok(())
+    })?;
+    Ok(b)
+}
+
+impl<'a, 'b> Frame<'a, 'b> {
+    fn new(
+        b: &'b Builder,
+        module: &'a Module,
+        translate: &'a dyn Translate,
+        function: &'a Function,
+        caller: Option<&'a Frame<'a, 'b>>,
+    ) -> Self {
+        Frame { b, module, translate, function, caller, values: vec![None; function.graph.value_count()].into() }
+    }
+
+    fn bind(&self, old: &[Value], new: &[Val<'b>]) {
+        old.iter().zip(new).for_each(|(old, new)| self.values.borrow_mut()[old.index()] = Some(*new));
+    }
+
+    fn look_up(&self, old: &[Value]) -> Result<Vec<Val<'b>>> {
+        let found: Option<_> = old.iter().map(|value| self.values.borrow()[value.index()]).collect();
+        found.ok_or_else(|| error!("a value is used before it is defined"))
+    }
+
+    /// Rebuilds all nodes of a block but the last, and gives that one's operands.
+    fn block(&self, block: Block, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
+        let (graph, name) = (&self.function.graph, &self.function.name);
+        let expected = graph[block].arguments();
+        ensure!(
+            expected.len() == arguments.len(),
+            "'{name}' takes {} arguments, not {}",
+            expected.len(),
+            arguments.len()
+        );
+        ensure!(
+            self.b.graph().node_count() < MAX_NODES,
+            "the model has more than {MAX_NODES} ops once calls are inlined"
+        );
+        self.bind(expected, arguments);
+        for node in graph.nodes(block).filter(|&node| Some(node) != graph[block].last()) {
+            let data = &graph[node];
+            let operands = self.look_up(data.operands()).map_err(|error| error.at(&data.loc))?;
+            let site = Site { b: self.b, op: &data.op, operands: &operands, node, frame: self };
+            let outer = self.b.set_loc(data.loc.clone());
+            let results = self.b.attempt(|| site.build()).or_else(|reason| site.refuse(reason))?;
+            self.b.set_loc(outer);
+            self.bind(data.results(), &results);
+        }
+        self.look_up(graph.yielded(block))
+    }
+}
+
+const UNSUPPORTED: &str = "is not supported";
+
+impl<'b> Site<'_, 'b> {
+    pub fn module(&self) -> &Module {
+        self.frame.module
+    }
+
+    /// The types that the results had in the old graph.
+    pub fn declared(&self) -> impl ExactSizeIterator<Item = &Type> {
+        let graph = &self.frame.function.graph;
+        graph[self.node].results().iter().map(|&result| &graph[result].ty)
+    }
+
+    /// The node, and the graph that it is in.
+    pub fn source(&self) -> (&Graph, Node) {
+        (&self.frame.function.graph, self.node)
+    }
+
+    /// Inlines a function of the module.
+    pub fn call(&self, name: &str, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
+        let Frame { b, module, translate, .. } = *self.frame;
+        let function = module.function(name).ok_or_else(|| error!("there is no function '{name}'"))?;
+        let callers = || std::iter::successors(Some(self.frame), |frame| frame.caller);
+        ensure!(callers().all(|frame| frame.function.name != name), "the function '{name}' calls itself");
+        ensure!(callers().count() < MAX_CALL_DEPTH, "calls are nested more than {MAX_CALL_DEPTH} deep");
+        Frame::new(b, module, translate, function, Some(self.frame)).block(Graph::ENTRY, arguments)
+    }
+
+    /// Inlines one of the node's regions.
+    pub fn region(&self, index: usize, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
+        let region = self.frame.function.graph[self.node].regions().get(index);
+        self.frame.block(*region.ok_or_else(|| error!("region {index} is missing"))?, arguments)
+    }
+
+    /// Builds the same core op on other operands.
+    pub fn repeat(&self, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
+        match (self.op, operands) {
+            (Op::If(_), [condition]) => self.b.branch(*condition, || self.region(0, &[]), || self.region(1, &[])),
+            (Op::While(_), _) => {
+                let test =
+                    |state: &[Val<'b>]| self.region(0, state)?.pop().ok_or_else(|| error!("the test has no result"));
+                self.b.while_loop(operands, test, |state| self.region(1, state))
+            }
+            (Op::Foreign(op), _) if op.name == "func.call" => match op.attrs.find("callee") {
+                Some(Attr::Function(name)) => self.call(name, operands),
+                _ => bail!("the attribute 'callee' is missing"),
+            },
+            (Op::Foreign(op), _) => Err(Error::new(op.attrs.get::<SmolStr>(REASON).unwrap_or(UNSUPPORTED.into()))),
+            (op, _) => self.b.emit_all(op.clone(), operands),
+        }
+    }
+
+    fn build(&self) -> Result<Vec<Val<'b>>> {
+        let results = self.frame.translate.translate(self).unwrap_or_else(|| self.repeat(self.operands))?;
+        let expected = self.declared().len();
+        ensure!(results.len() == expected, "it has {expected} results, but should have {}", results.len());
+        Ok(results)
+    }
+
+    fn refuse(&self, reason: Error) -> Result<Vec<Val<'b>>> {
+        let (graph, node) = self.source();
+        let mut op = Foreign { name: self.op.name().into(), attrs: self.op.attrs(), effect: self.op.effect() };
+        op.attrs.set(REASON, SmolStr::from(reason.message));
+        let forget = |ty: &Type| ty.map_dims(|_, dim| dim.as_const().map_or(Dim::Unknown, Dim::Const));
+        let copy = |&region: &Block| {
+            let types: Vec<Type> = graph[region].arguments().iter().map(|&value| forget(&graph[value].ty)).collect();
+            let fill = |arguments: &[Val<'b>]| {
+                let results = self.frame.block(region, arguments)?;
+                let last = graph[region].last().map_or(Terminator::Yield.into(), |last| graph[last].op.clone());
+                match last {
+                    Op::Foreign(last) => Ok(self.b.foreign(last, &results, Vec::new(), &[])),
+                    core => self.b.emit_all(core, &results),
+                }
+            };
+            Ok(self.b.region(&types, fill)?.0)
+        };
+        let regions = graph[node].regions().iter().map(copy).collect::<Result<Vec<_>>>()?;
+        Ok(self.b.foreign(op, self.operands, self.declared().map(forget).collect(), &regions))
+    }
+}
+
+/// A node that could not be converted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Refusal {
+    pub op: SmolStr,
+    pub reason: String,
+    pub loc: Loc,
+}
+
+/// The nodes that [`rebuild`] could not build, without those that failed only because an earlier one did.
+pub fn refusals(graph: &Graph) -> Vec<Refusal> {
+    let mut tainted = vec![false; graph.value_count()];
+    let mut found = Vec::new();
+    for node in graph.walk(Graph::ENTRY) {
+        let data = &graph[node];
+        let reason = if let Op::Foreign(op) = &data.op { op.attrs.get::<SmolStr>(REASON).ok() } else { None };
+        let blocked = data.operands().iter().any(|operand| tainted[operand.index()]);
+        if blocked || reason.is_some() {
+            let arguments = data.regions().iter().flat_map(|&region| graph[region].arguments());
+            data.results().iter().chain(arguments).for_each(|value| tainted[value.index()] = true);
+        }
+        let lacks_rank = data.operands().iter().any(|&operand| matches!(graph[operand].ty, Type::Tensor(_, None)));
+        if let Some(reason) = reason {
+            let secondary = (blocked || lacks_rank) && reason != UNSUPPORTED;
+            found
+                .push((secondary, Refusal { op: data.op.name().into(), reason: reason.into(), loc: data.loc.clone() }));
+        }
+    }
+    let all_secondary = found.iter().all(|(secondary, _)| *secondary);
+    found.into_iter().filter(|(secondary, _)| all_secondary || !secondary).map(|(_, refusal)| refusal).collect()
+}
