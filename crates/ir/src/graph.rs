@@ -269,6 +269,18 @@ impl Graph {
         self.unlink(node);
     }
 
+    /// Keeps the results of a node for which `keep` is true. The others must be unused.
+    pub fn retain_results(&mut self, node: Node, keep: &[bool]) {
+        let mut keep = keep.iter();
+        self[node].results.retain(|_| keep.next() == Some(&true));
+    }
+
+    /// The same, for the arguments of a block.
+    pub fn retain_arguments(&mut self, block: Block, keep: &[bool]) {
+        let mut keep = keep.iter();
+        self[block].arguments.retain(|_| keep.next() == Some(&true));
+    }
+
     pub fn move_to(&mut self, node: Node, place: Place) {
         self.unlink(node);
         self.link(node, place);

@@ -131,7 +131,7 @@ impl<'a, 'b> Frame<'a, 'b> {
     }
 }
 
-const UNSUPPORTED: &str = "is not supported";
+const UNSUPPORTED: &str = "this op is not supported";
 
 impl<'b> Site<'_, 'b> {
     pub fn module(&self) -> &Module {

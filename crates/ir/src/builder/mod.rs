@@ -3,6 +3,7 @@
 //! Code that uses the builder reads like NumPy, with no `?` after each step: the first error is kept, each later step
 //! gives a poisoned value, and [`Builder::attempt`] reports the error and takes the steps back.
 
+mod cleanup;
 mod control;
 mod fold;
 mod math;
@@ -92,10 +93,11 @@ impl Builder {
         self.append(Terminator::Return.into(), results, Vec::new(), &[]);
     }
 
-    /// The graph, whose inputs have the sizes that its ops turned out to require.
+    /// The graph, without dead code. Its inputs have the sizes that its ops turned out to require.
     pub fn finish(self) -> Graph {
         let mut graph = self.graph.into_inner();
         self.symbols.into_inner().refine_inputs(&mut graph);
+        graph.remove_dead_code();
         graph
     }
 
@@ -212,6 +214,15 @@ impl Builder {
     /// Whether a size is read from one of the node's results. Code that is built after the node may come to need it.
     pub fn defines_symbols(&self, node: Node) -> bool {
         self.graph()[node].results().iter().any(|&result| self.symbols.borrow().has_origin_in(result))
+    }
+
+    /// Whether `new` is proved to have the type of `old`. A size that only `old` itself can tell is not compared.
+    pub fn can_replace(&self, old: Val, new: Val) -> bool {
+        let (symbols, from, to) = (self.symbols.borrow(), old.ty(), new.ty());
+        let is_own = |dim: &Dim| {
+            dim.as_symbol().and_then(|symbol| symbols.origin(symbol)).is_some_and(|(origin, _)| origin == old.id())
+        };
+        from.is_compatible(&to) && from.dims().zip(to.dims()).all(|(a, b)| a == b || is_own(a))
     }
 
     /// Changes the graph directly. Results that define symbols must stay, or go through [`Builder::replace`].

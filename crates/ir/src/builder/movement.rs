@@ -111,6 +111,16 @@ impl<'b> Val<'b> {
         )
     }
 
+    /// Puts `step - 1` zeros between neighbours along an axis.
+    pub fn spread(self, axis: usize, step: usize) -> Val<'b> {
+        if step <= 1 {
+            return self;
+        }
+        let length = self.dim(axis) * step;
+        let spaced = self.expand(axis + 1).pad_axis(axis + 1, 0, step - 1, 0).reshape(&self.shape_with(axis, &length));
+        spaced.narrow(axis, 0, (length - step + 1).larger(0))
+    }
+
     pub fn gather(self, indices: Val<'b>, axis: usize) -> Val<'b> {
         self.binary(Gather { axis, batch_dims: 0 }, indices)
     }

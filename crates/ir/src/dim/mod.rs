@@ -181,6 +181,16 @@ impl Dim {
         }
     }
 
+    /// The position that this index names on an axis of `size`: a negative one counts from the end.
+    pub fn wrap_index(&self, size: &Dim) -> Dim {
+        self + size * (-self).larger(0).smaller(1)
+    }
+
+    /// The same, but kept within the axis, as for the ends of a slice in Python.
+    pub fn clamp_index(&self, size: &Dim) -> Dim {
+        self.wrap_index(size).larger(0).smaller(size)
+    }
+
     /// The size that two sizes broadcast to, unless they cannot.
     pub fn broadcast(&self, other: &Dim) -> Option<Dim> {
         Some(match (self, other) {
@@ -327,8 +337,8 @@ impl<T: Into<Dim>> std::iter::Product<T> for Dim {
     }
 }
 
-/// Collects sizes and integers of mixed types into a `Vec<Dim>`.
+/// Collects sizes and integers of mixed types into an array.
 #[macro_export]
 macro_rules! dims {
-    ($($dim:expr),* $(,)?) => { vec![$($crate::Dim::from($dim)),*] };
+    ($($dim:expr),* $(,)?) => { [$($crate::Dim::from($dim)),*] };
 }

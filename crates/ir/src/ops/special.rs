@@ -43,10 +43,10 @@ impl CoreOp for Special {
                 x.less(0.0).select(2.0 - tail, tail)
             }
             Special::Log1p => {
-                // 2 atanh(s), whose series converges fast and starts with a multiple of x itself.
-                let s = x / (x + 2.0);
-                let series: Vec<f64> = (0..8).map(|k| 2.0 / f64::from(2 * k + 1)).collect();
-                near_zero().select(s * s.square().polynomial(&series), (x + 1.0).log())
+                // Adds back what rounding `1 + x` lost. Far from zero that is too little to matter.
+                let near = x.clamp(-0.5, 1.0);
+                let rounded = near + 1.0;
+                (x + 1.0).log() + (near - (rounded - 1.0)) / rounded
             }
             Special::Expm1 => {
                 let series: Vec<f64> = (1..9).map(|n| 1.0 / f64::from((1..=n).product::<i32>())).collect();

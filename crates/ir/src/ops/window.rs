@@ -77,6 +77,21 @@ impl Window {
         }
     }
 
+    /// The padding of every axis of the input, as [`Val::pad`] takes it.
+    pub fn all_amounts(&self, input: &[Dim], sizes: &[Dim]) -> Vec<Dim> {
+        let spatial = (0..self.rank()).flat_map(|axis| self.amounts(axis, &input[axis + 1], &sizes[axis]));
+        [Dim::ZERO; 2].into_iter().chain(spatial).chain([Dim::ZERO; 2]).collect()
+    }
+
+    /// A window over two axes that moves as this one does along `axis`, and not at all along the second.
+    fn along(&self, axis: usize) -> Window {
+        let padding = match &self.padding {
+            Padding::Same => Padding::Same,
+            Padding::Explicit(amounts) => Padding::Explicit(vec![amounts[axis], [0, 0]]),
+        };
+        Window { strides: vec![self.strides[axis], 1], dilations: vec![self.dilations[axis], 1], padding }
+    }
+
     /// The spatial sizes of the output, for the whole shape of the input and the sizes of the window.
     pub fn output(&self, input: &[Dim], sizes: &[Dim]) -> Result<Vec<Dim>> {
         let rank = self.rank();
@@ -120,6 +135,12 @@ fn split_filter<'a>(filter: Ranked<'a>) -> Result<(&'a [Dim], &'a [Dim; 2])> {
     filter.shape.split_last_chunk().ok_or_else(|| error!("{} is not a filter", filter.ty()))
 }
 
+fn require_groups(outputs: &Dim, groups: usize) -> Result<()> {
+    let divides = groups > 0 && outputs.floor_mod(groups).equals(0) != Some(false);
+    ensure!(divides, "{outputs} output channels do not make {groups} groups");
+    Ok(())
+}
+
 op! {
     /// `conv(x, filter)`. The channels are split into `groups` that are convolved apart.
     Conv = "mill.conv" { window: Window, groups: usize }
@@ -130,8 +151,7 @@ impl CoreOp for Conv {
         let [x, filter] = cx.tensors()?;
         let (sizes, [inputs, outputs]) = split_filter(filter.require_dtype_of(x)?.require(is_number)?)?;
         let spatial = self.window.output(x.shape, sizes)?;
-        let divides = self.groups > 0 && outputs.floor_mod(self.groups).equals(0) != Some(false);
-        ensure!(divides, "{outputs} output channels do not make {} groups", self.groups);
+        require_groups(outputs, self.groups)?;
         cx.unify(&x.shape[x.rank() - 1], &(inputs * self.groups), "the channels of the input and of the filter")?;
         x.result(with_ends(&x.shape[0], spatial, outputs))
     }
@@ -140,29 +160,72 @@ impl CoreOp for Conv {
         let axes = self.window.for_kernel(x[0].shape(), shape, x[1].shape());
         one(with_number!(x[0].dtype(), T => kernels::conv::<T>(&x[0], &x[1], &axes, self.groups)).cast(x[0].dtype()))
     }
+
+    /// Into convolutions over two axes, or without groups.
+    fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {
+        let (&[x, filter], Conv { window, groups }) = (x, self) else { return None };
+        if window.rank() == 1 {
+            return one(x
+                .expand(2)
+                .binary(Conv { window: window.along(0), groups: *groups }, filter.expand(1))
+                .squeeze(2));
+        }
+        let last = x.rank() - 1;
+        let (inputs, outputs) = (filter.dim(last - 1), filter.dim(last).floor_div(*groups));
+        let group = |i: usize| {
+            let filter = filter.narrow(last, &outputs * i, &outputs);
+            x.narrow(last, &inputs * i, &inputs).binary(Conv { window: window.clone(), groups: 1 }, filter)
+        };
+        (*groups > 1).then(|| Ok(vec![x.builder().concat(&Vec::from_iter((0..*groups).map(group)), last)]))
+    }
 }
 
 op! {
-    /// `conv_transpose(y, filter, shape)`: the adjoint of the ungrouped [`Conv`] that takes `shape` to that of `y`.
-    ConvTranspose = "mill.conv_transpose" { window: Window }
+    /// `conv_transpose(y, filter, shape)`: the adjoint of the [`Conv`] that takes `shape` to that of `y`.
+    ConvTranspose = "mill.conv_transpose" { window: Window, groups: usize }
 }
 
 impl CoreOp for ConvTranspose {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [y, filter, _] = cx.tensors()?;
         let (sizes, [inputs, outputs]) = split_filter(filter.require_dtype_of(y)?.require(is_number)?)?;
+        require_groups(outputs, self.groups)?;
         let mut shape = cx.sizes(2)?;
         let spatial = self.window.output(&shape, sizes)?;
         let forward =
             cx.unify_all(y.shape, &with_ends(&shape[0], spatial, outputs), "the given and the implied input")?;
         shape[0] = forward[0].clone();
-        shape[y.rank() - 1] = cx.unify(inputs, &shape[y.rank() - 1], "the channels of the filter and of the output")?;
+        shape[y.rank() - 1] =
+            cx.unify(&(inputs * self.groups), &shape[y.rank() - 1], "the channels of the filter and of the output")?;
         y.result(shape)
     }
 
     fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
         let axes = self.window.for_kernel(shape, x[0].shape(), x[1].shape());
-        one(with_number!(x[0].dtype(), T => kernels::conv_transpose::<T>(&x[0], &x[1], &axes)).cast(x[0].dtype()))
+        one(with_number!(x[0].dtype(), T => kernels::conv_transpose::<T>(&x[0], &x[1], &axes, self.groups))
+            .cast(x[0].dtype()))
+    }
+
+    /// Into a convolution of the spread-out input with the mirrored filter.
+    fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {
+        let (mut y, filter, shape) = (x[0], x[1], x[2].to_sizes());
+        let (window, rank, sizes) = (&self.window, self.window.rank(), filter.shape());
+        for axis in 0..rank {
+            let (extent, [before, _]) =
+                (window.extent(axis, &sizes[axis]), window.amounts(axis, &shape[axis + 1], &sizes[axis]));
+            let (spread, length) = (y.spread(axis + 1, window.strides[axis]), &shape[axis + 1] + &extent - 1);
+            let after = (&before + &shape[axis + 1] - spread.dim(axis + 1)).larger(0);
+            y = spread.pad_axis(axis + 1, extent - 1, after, 0).narrow(axis + 1, before, length);
+        }
+        let (inputs, outputs) = (&sizes[rank], sizes[rank + 1].floor_div(self.groups));
+        let grouped = filter.reshape(&[&sizes[..=rank], &[self.groups.into(), outputs.clone()]].concat());
+        let swapped = grouped.transpose(&Vec::from_iter((0..rank).chain([rank + 2, rank + 1, rank])));
+        let mirrored = swapped
+            .reshape(&[&sizes[..rank], &[outputs, inputs * self.groups]].concat())
+            .reverse(&Vec::from_iter(0..rank));
+        let window =
+            Window { strides: vec![1; rank], dilations: window.dilations.clone(), padding: Padding::none(rank) };
+        one(y.binary(Conv { window, groups: self.groups }, mirrored))
     }
 }
 
@@ -187,5 +250,19 @@ impl CoreOp for Pool {
             kernels::pool::<T>(&x[0], &axes, kind.identity(dtype).to(), |a, b| kind.step(a, b), |x, n| kind.finish(x, n))
         });
         one(pooled.cast(dtype))
+    }
+
+    /// Into a pool over two axes for each axis in turn.
+    fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {
+        let along = |x: Val<'b>, axis: usize| {
+            let shape = x.shape();
+            let (outer, inner) = (&shape[..=axis], &shape[axis + 2..shape.len().max(axis + 3) - 1]);
+            let flat =
+                x.reshape(&[outer.iter().product(), x.dim(axis + 1), inner.iter().product(), x.dim(shape.len() - 1)]);
+            let pooled =
+                flat.apply(Pool { kind: self.kind, sizes: vec![self.sizes[axis], 1], window: self.window.along(axis) });
+            pooled.reshape(&x.shape_with(axis + 1, pooled.dim(1)))
+        };
+        (self.window.rank() != 2).then(|| Ok(vec![(0..self.window.rank()).fold(x[0], along)]))
     }
 }

@@ -33,6 +33,11 @@ pub fn parse(text: &str) -> Result<Module> {
     Ok(module)
 }
 
+/// Parses a dictionary of attributes, with its braces.
+pub fn parse_attrs(text: &str) -> Result<Attrs> {
+    Cursor::new(text).dict()
+}
+
 fn item(cursor: &mut Cursor, module: &mut Module) -> Result<()> {
     let start = cursor.loc();
     if cursor.eat_word("func.func") {

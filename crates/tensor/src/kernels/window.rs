@@ -62,16 +62,20 @@ pub fn conv<T: Number>(x: &Tensor, filter: &Tensor, axes: &[Window], groups: usi
     Tensor::new(&shape, out)
 }
 
-/// The adjoint of the ungrouped [`conv`] that `axes` and `filter` describe: from its outputs back to its inputs.
-pub fn conv_transpose<T: Number>(y: &Tensor, filter: &Tensor, axes: &[Window]) -> Tensor {
-    let (batch, inputs, outputs) = (y.shape()[0], filter.shape()[axes.len()], filter.shape()[axes.len() + 1]);
+/// The adjoint of the [`conv`] that the other arguments describe: from its outputs back to its inputs.
+pub fn conv_transpose<T: Number>(y: &Tensor, filter: &Tensor, axes: &[Window], groups: usize) -> Tensor {
+    let (batch, group_inputs, outputs) = (y.shape()[0], filter.shape()[axes.len()], filter.shape()[axes.len() + 1]);
+    let (inputs, group_outputs) = (group_inputs * groups, outputs / groups);
     let shape = shape_of(batch, axes.iter().map(|axis| axis.input), inputs);
     let (y, filter) = (y.values::<T>(), filter.values::<T>());
     let mut out = vec![T::ZERO; shape.iter().product()];
     for_each_batched_tap(batch, axes, |tap| {
         for (channel, sum) in out[tap.input * inputs..][..inputs].iter_mut().enumerate() {
-            let weights = &filter[(tap.window * inputs + channel) * outputs..][..outputs];
-            *sum = weights.iter().zip(&y[tap.output * outputs..]).fold(*sum, |sum, (&w, &y)| sum.plus(w.times(y)));
+            let first = channel / group_inputs * group_outputs;
+            let weights =
+                &filter[(tap.window * group_inputs + channel % group_inputs) * outputs + first..][..group_outputs];
+            *sum =
+                weights.iter().zip(&y[tap.output * outputs + first..]).fold(*sum, |sum, (&w, &y)| sum.plus(w.times(y)));
         }
     });
     Tensor::new(&shape, out)

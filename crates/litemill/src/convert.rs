@@ -1,0 +1,130 @@
+//! The pipeline from a model's file to the converted one.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use litemill_ir::{Context, Loc, Module, Refusal, refusals};
+use litemill_mlir::Style;
+use litemill_tf::{Model, Selection};
+use litemill_tflite::Image;
+
+use crate::error::{Printable, count};
+use crate::{Error, InputShape, inputs, source, write_atomically};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub selection: Selection,
+    pub input_shapes: Vec<InputShape>,
+    /// Which ops MLIR text is written in.
+    pub dialect: Option<Dialect>,
+}
+
+/// The stages of the pipeline, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Dialect {
+    /// TensorFlow's ops, as they were read
+    Tf,
+    /// litemill's core ops, optimized
+    Mill,
+    /// LiteRT's builtins
+    Tfl,
+}
+
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub output: PathBuf,
+    pub bytes: u64,
+    pub ops: usize,
+    pub signatures: Vec<String>,
+    /// The nodes whose float64 arithmetic is done in float32.
+    pub narrowed: Vec<Loc>,
+}
+
+/// Converts a model to the format that the extension of `output` names. A failure leaves `output` as it was.
+pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary, Error> {
+    let extension = output.extension().unwrap_or_default().to_ascii_lowercase();
+    let (dialect, is_text) = match (extension.to_str(), options.dialect) {
+        (Some("tflite"), None | Some(Dialect::Tfl)) => (Dialect::Tfl, false),
+        (Some("mlir"), Some(dialect)) => (dialect, true),
+        (Some("mlir"), None) => return Err(Error::Usage("a .mlir output needs --dialect tf, mill or tfl".into())),
+        (Some("tflite"), _) => return Err(Error::Usage("a .tflite output can only have the dialect tfl".into())),
+        _ => return Err(Error::Usage(format!("{}: the output must end in .tflite or .mlir", output.display()))),
+    };
+    if output.canonicalize().is_ok_and(|output| model.canonicalize().is_ok_and(|model| model == output)) {
+        return Err(Error::Usage(format!("{}: the output would replace the model", output.display())));
+    }
+    let Model { mut module, checksums } = source::read(model, &options.selection)?;
+    inputs::apply(&mut module, &options.input_shapes).context(model.display())?;
+
+    let (intact, compiled) = rayon::join(|| checksums.verify(), || compile(model, module, dialect));
+    let (module, narrowed) = intact.map_err(Error::from).and(compiled)?;
+    let (mut ops, mut bytes) = (module.functions.iter().map(|function| function.graph.nodes_since(0).count()).sum(), 0);
+    write_atomically(output, |file| {
+        if is_text {
+            write_text(&module, dialect, file).context(output.display())?;
+        } else {
+            let image = Image::new(&module).context(model.display())?;
+            image.write(file).context(output.display())?;
+            ops = image.operators;
+        }
+        bytes = file.metadata().context(output.display())?.len();
+        Ok(())
+    })?;
+    let signatures = module.entries().map(|(function, _)| function.name.to_string()).collect();
+    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed })
+}
+
+fn write_text(module: &Module, dialect: Dialect, file: &File) -> std::io::Result<()> {
+    let mut out = BufWriter::new(file);
+    litemill_mlir::print(module, Style { symbols: dialect == Dialect::Mill }, &mut out)?;
+    out.flush()
+}
+
+fn compile(path: &Path, module: Module, dialect: Dialect) -> Result<(Module, Vec<Loc>), Error> {
+    if dialect == Dialect::Tf {
+        return Ok((module, Vec::new()));
+    }
+    inputs::require_ranks(&module).context(path.display())?;
+    let optimized =
+        litemill_tf::lift(&module).and_then(|lifted| litemill_passes::simplify(&lifted)).context(path.display())?;
+    let mut refused = Vec::from_iter(optimized.functions.iter().map(|function| refusals(&function.graph)));
+    let (module, narrowed) = match dialect {
+        Dialect::Tfl => {
+            let lowered = litemill_tflite::lower(&optimized).context(path.display())?;
+            refused.iter_mut().zip(lowered.refusals).for_each(|(own, more)| own.extend(more));
+            (lowered.module, lowered.narrowed)
+        }
+        _ => (optimized, Vec::new()),
+    };
+    if refused.iter().all(Vec::is_empty) { Ok((module, narrowed)) } else { Err(refusal(path, &module, refused)) }
+}
+
+/// `refused` has the refusals of each function.
+fn refusal(path: &Path, module: &Module, refused: Vec<Vec<Refusal>>) -> Error {
+    let clean = module.entries().zip(&refused).filter(|(_, refusals)| refusals.is_empty());
+    let convertible = clean.map(|((function, _), _)| function.name.to_string()).collect();
+    Error::Refused { model: path.into(), refusals: refused.concat(), convertible }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = match self.bytes {
+            ..1_000 => format!("{} bytes", self.bytes),
+            1_000..1_000_000 => format!("{:.1} kB", self.bytes as f64 / 1e3),
+            _ => format!("{:.1} MB", self.bytes as f64 / 1e6),
+        };
+        let (output, names) = (Printable(self.output.display()), Printable(self.signatures.join(", ")));
+        write!(
+            f,
+            "{output}: {size}, {}, {} ({names})",
+            count(self.ops, "op"),
+            count(self.signatures.len(), "signature")
+        )?;
+        match self.narrowed.first() {
+            Some(first) => write!(f, "; float64 is computed in float32, first at {}", Printable(first)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! A model compiler for phones and microcontrollers.
+//!
+//! ```no_run
+//! use std::path::Path;
+//!
+//! let summary = litemill::convert(Path::new("saved_model"), Path::new("model.tflite"), &litemill::Options::default())?;
+//! println!("{summary}");
+//! # Ok::<(), litemill::Error>(())
+//! ```
+
+mod convert;
+mod error;
+mod inputs;
+mod opt;
+mod output;
+mod source;
+
+pub use convert::{Dialect, Options, Summary, convert};
+pub use error::Error;
+pub use inputs::InputShape;
+pub use litemill_tf::{Selection, supported_ops};
+pub use opt::{PASSES, Pass, opt};
+pub use output::write_atomically;

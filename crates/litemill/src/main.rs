@@ -1,0 +1,113 @@
+//! The `litemill` command.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::{Parser, Subcommand};
+use litemill::{Dialect, Error, InputShape, Options, Selection};
+use litemill_ir::{Context, Module};
+use litemill_mlir::Style;
+
+/// Inlining and nested regions recurse. The pages of a stack cost nothing until they are touched.
+const STACK_BYTES: usize = 256 << 20;
+
+/// A model compiler for phones and microcontrollers
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Convert a model to LiteRT, or to MLIR text
+    Convert {
+        /// A SavedModel folder, a frozen GraphDef (.pb or .pbtxt), or MLIR text
+        model: PathBuf,
+        /// The file to write: .tflite or .mlir
+        #[arg(short, long = "out", value_name = "OUT")]
+        out: PathBuf,
+        /// The ops that a .mlir file is written in
+        #[arg(long)]
+        dialect: Option<Dialect>,
+        /// Convert only this signature; may be repeated [default: all]
+        #[arg(long = "signature", value_name = "NAME", conflicts_with = "outputs")]
+        signatures: Vec<String>,
+        /// Fix or name an input's sizes, as in x=1,128 or 'x=b,t<=512'; may be repeated
+        #[arg(long = "input-shape", value_name = "NAME=SIZES")]
+        input_shapes: Vec<InputShape>,
+        /// Start a graph at this node, or at NODE:1; may be repeated [default: its placeholders]
+        #[arg(long = "input", value_name = "NODE")]
+        inputs: Vec<String>,
+        /// End a graph at this node; may be repeated [default: the nodes that nothing uses]
+        #[arg(long = "output", value_name = "NODE")]
+        outputs: Vec<String>,
+    },
+    /// Run passes on MLIR text
+    #[command(after_help = list_passes())]
+    Opt {
+        /// MLIR text with ops in the generic form, or - for standard input
+        file: PathBuf,
+        /// The passes to run, in order
+        #[arg(long, value_delimiter = ',', value_name = "A,B")]
+        passes: Vec<String>,
+        /// The file to write [default: standard output]
+        #[arg(short, long = "out", value_name = "OUT")]
+        out: Option<PathBuf>,
+    },
+}
+
+fn list_passes() -> String {
+    litemill::PASSES.iter().fold("Passes:".into(), |list, pass| format!("{list}\n  {:<10}{}", pass.name, pass.about))
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().context("cannot start threads");
+    let Err(error) = threads.map_err(Error::from).and_then(|threads| threads.install(|| run(command))) else {
+        return ExitCode::SUCCESS;
+    };
+    eprintln!("error: {error}");
+    ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+}
+
+fn run(command: Command) -> Result<(), Error> {
+    match command {
+        Command::Convert { model, out, dialect, signatures, input_shapes, inputs, outputs } => {
+            let (start, selection) = (Instant::now(), Selection { signatures, inputs, outputs });
+            let summary = litemill::convert(&model, &out, &Options { selection, input_shapes, dialect })?;
+            to_stdout(|out| writeln!(out, "{summary}; {:.2} s", start.elapsed().as_secs_f64()))
+        }
+        Command::Opt { file, passes, out } => {
+            let module = litemill::opt(&file, &read(&file).context(file.display())?, &passes)?;
+            match out {
+                Some(path) => {
+                    Ok(litemill::write_atomically(&path, |file| print(&module, file).context(path.display()))?)
+                }
+                None => to_stdout(|out| print(&module, out)),
+            }
+        }
+    }
+}
+
+fn read(file: &Path) -> io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    if file == "-" { io::stdin().read_to_end(&mut text).map(|_| text) } else { std::fs::read(file) }
+}
+
+fn print(module: &Module, out: impl Write) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    litemill_mlir::print(module, Style { symbols: true }, &mut out)?;
+    out.flush()
+}
+
+/// A reader that has seen enough is no error.
+fn to_stdout(write: impl FnOnce(&mut io::Stdout) -> io::Result<()>) -> Result<(), Error> {
+    match write(&mut io::stdout()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written.context("standard output")?),
+    }
+}

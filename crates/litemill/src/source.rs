@@ -1,0 +1,65 @@
+//! Knows a model's format by its content, and reads it.
+
+use std::path::Path;
+
+use litemill_ir::{Context, Module, Result, bail, ensure};
+use litemill_tf::{Model, Selection, map_file, read_graph_def, read_saved_model};
+
+pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
+    if path.is_dir() {
+        return read_saved_model(path, selection);
+    }
+    let (bytes, name) = (map_file(path)?, path.display());
+    if path.file_stem().is_some_and(|stem| stem == "saved_model")
+        && path.extension().is_some_and(|e| e == "pb" || e == "pbtxt")
+    {
+        return read_saved_model(path.parent().unwrap_or(path), selection);
+    }
+    let first_word = str::from_utf8(&bytes).ok().and_then(|text| {
+        let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
+        let line = lines.find(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"))?;
+        line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
+    });
+    match (&bytes[..], first_word) {
+        (_, Some("module" | "func")) => {
+            Ok(Model { module: select(parse_mlir(path, &bytes)?, selection).context(name)?, ..Model::default() })
+        }
+        (_, Some("node" | "library" | "versions")) => read_graph_def(path, true, selection),
+        ([], _) => bail!("{name}: the file is empty"),
+        ([b'P', b'K', 3, 4, ..] | [0x89, b'H', b'D', b'F', ..], _) => {
+            bail!(
+                "{name}: an archive or a Keras file holds no graph; unpack it, or save one with `model.export(folder)`"
+            )
+        }
+        ([0x0a | 0x12 | 0x22, ..], _) => read_graph_def(path, false, selection),
+        _ => bail!("{name}: this is not a SavedModel, a GraphDef or MLIR text"),
+    }
+}
+
+pub fn parse_mlir(path: &Path, bytes: &[u8]) -> Result<Module> {
+    str::from_utf8(bytes).context("the text is not UTF-8").and_then(litemill_mlir::parse).context(path.display())
+}
+
+/// A public function is a signature, and `main` is the default one.
+fn select(mut module: Module, selection: &Selection) -> Result<Module> {
+    ensure!(
+        selection.inputs.is_empty() && selection.outputs.is_empty(),
+        "only a TensorFlow graph can be cut with --input or --output"
+    );
+    let has_default = module.function("serving_default").is_some();
+    for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {
+        if function.name == "main" && !has_default {
+            function.name = "serving_default".into();
+        }
+    }
+    if let Some(missing) =
+        selection.signatures.iter().find(|&name| module.entries().all(|(function, _)| function.name != *name))
+    {
+        bail!("there is no signature '{missing}'");
+    }
+    for function in module.functions.iter_mut().filter(|_| !selection.signatures.is_empty()) {
+        function.signature.take_if(|_| !selection.signatures.iter().any(|name| function.name == *name));
+    }
+    ensure!(module.entries().next().is_some(), "there is no public function");
+    Ok(module)
+}

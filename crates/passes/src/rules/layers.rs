@@ -1,0 +1,96 @@
+//! Folds what follows a dense or convolutional layer, such as a batch norm, into its weights and its bias.
+
+use super::prelude::*;
+
+/// Past this, scaled weights or their products with activations might overflow where the original would not.
+const MAX_SCALE: f64 = 1e12;
+
+/// A product with constant weights, and perhaps a bias, that nothing else looks into.
+struct Layer<'b> {
+    product: Val<'b>,
+    bias: Option<Val<'b>>,
+}
+
+impl<'b> Layer<'b> {
+    fn of(y: Val<'b>) -> Option<Layer<'b>> {
+        let (product, bias) = match unshared(y)?.of(Binary::Add) {
+            Some([product, bias]) => (unshared(product)?, Some(per_channel(bias, product)?)),
+            None => (y, None),
+        };
+        let (op, operands) = parts(product)?;
+        let is_layer = matches!(op, Op::MatMul(_) | Op::Conv(_) | Op::ConvTranspose(ConvTranspose { groups: 1, .. }));
+        (is_layer && operands[1].is_constant() && y.dtype().is_float()).then_some(Layer { product, bias })
+    }
+}
+
+/// A constant as a vector, if it varies only along the last axis of `y` and does not make `y` larger.
+fn per_channel<'b>(c: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
+    let (value, last) = (c.constant()?, y.shape().last()?.clone());
+    let fits = value.rank() <= y.rank() && value.shape().iter().rev().skip(1).all(|&size| size == 1);
+    (fits && (value.len() == 1 || last == value.len().into())).then(|| c.flatten())
+}
+
+/// `(layer(x, w) + b) * s → layer(x, w * s) + b * s`, and likewise for `/`.
+pub fn scale_into_layer(y: Val) -> Option<Val> {
+    let (op, [inner, scale]) = y.def::<Binary, 2>().filter(|(_, [_, scale])| scale.is_constant())?;
+    let (Layer { product, bias }, scale) = (Layer::of(inner)?, per_channel(scale, inner)?);
+    let scale = if op == Binary::Div { 1.0 / scale } else { scale };
+    let limit = if y.dtype().size() < 4 { 1.0 } else { MAX_SCALE };
+    scale
+        .constant()
+        .filter(|scale| scale.values::<f64>().iter().all(|&s| s == 0.0 || (1.0 / limit..=limit).contains(&s.abs())))?;
+
+    let (op, mut operands) = parts(product)?;
+    let channels_come_last = matches!(op, Op::Conv(_) | Op::MatMul(MatMul { transpose_b: false, .. }));
+    operands[1] = operands[1] * if channels_come_last { scale } else { scale.expand(1) };
+    let scaled = again(product, &operands)?;
+    Some(bias.map_or(scaled, |bias| scaled + bias * scale))
+}
+
+/// `(layer(x) + b) + c → layer(x) + (b + c)`
+pub fn merge_biases(y: Val) -> Option<Val> {
+    let [inner, c] = y.of(Binary::Add).filter(|[_, c]| c.is_constant())?;
+    let Layer { product, bias } = Layer::of(inner)?;
+    Some(product + (bias? + per_channel(c, inner)?))
+}
+
+/// `reshape(layer(x)) + c → reshape(layer(x) + c)`, for a bias, a scale or a clamp, which the layer can then absorb.
+pub fn sink_reshape(y: Val) -> Option<Val> {
+    let (op, mut operands) = parts(y)?;
+    let [inner, shape] = unshared(operands[0])?.of(Reshape)?;
+    Layer::of(inner).filter(|_| matches!(op, Op::Clamp(_) | Op::Binary(Binary::Add | Binary::Mul | Binary::Div)))?;
+    let (outer, channels) = (operands[0].shape(), inner.dim(inner.rank() - 1));
+    if let Some(c) = operands.get_mut(1) {
+        let value = c.constant().filter(|value| value.rank() <= outer.len())?;
+        // The axes that the channels were split into.
+        let tail =
+            (0..=outer.len()).rev().map(|axis| &outer[axis..]).find(|tail| tail.iter().product::<Dim>() == channels);
+        *c = match tail.filter(|_| value.len() > 1) {
+            Some(tail) => c.broadcast(&[&vec![Dim::ONE; outer.len() - tail.len()], tail].concat()).flatten(),
+            None => c.reshape(&[]),
+        };
+    }
+    operands[0] = inner;
+    Some(again(y, &operands)?.binary(Reshape, shape))
+}
+
+/// `reshape(reshape(x) @ w + b) → x @ w + b`, where the reshapes only merge and restore the leading axes.
+pub fn dense_keeping_axes(y: Val) -> Option<Val> {
+    let [inner, shape] = y.of(Reshape)?;
+    let Layer { product, bias } = Layer::of(inner)?;
+    let (op @ MatMul { transpose_a: false, .. }, [rows, weights]) = product.def()? else { return None };
+    let [x, _] = rows
+        .of(Reshape)
+        .filter(|[x, _]| weights.rank() == 2 && x.rank() > 1 && x.shape().last() == rows.shape().last())?;
+    let product = x.binary(op, weights);
+    Some(bias.map_or(product, |bias| product + bias).binary(Reshape, shape))
+}
+
+/// `x @ w[1, k, n] → x @ w[k, n]`, which makes it a dense layer.
+pub fn matrix_weights(y: Val) -> Option<Val> {
+    let (op, [x, weights]) = y.def::<MatMul, 2>()?;
+    let shape = weights.shape();
+    let (batch, matrix) = shape.split_at(shape.len() - 2);
+    let applies = weights.is_constant() && !batch.is_empty() && batch.iter().all(|size| *size == Dim::ONE);
+    applies.then(|| x.binary(op, weights.reshape(matrix)).raise_to(y.rank()))
+}

@@ -1,0 +1,77 @@
+//! Local rewrites. A rule looks at what computes a value, and may build a better way to.
+//!
+//! A rule must hold for every shape, axis and type that it matches. It may reassociate floats to fold them into
+//! weights, but may not turn a finite result into an infinite one, or lose precision outright.
+
+mod activations;
+mod arithmetic;
+mod convolution;
+mod layers;
+mod layout;
+mod transposes;
+
+use litemill_ir::ops::{Binary, Unary};
+use litemill_ir::{Op, Val};
+
+pub type Rule = for<'b> fn(Val<'b>) -> Option<Val<'b>>;
+
+/// The rules that may match an op, in the order to try them.
+pub fn for_op(op: &Op) -> &'static [Rule] {
+    use {activations::*, arithmetic::*, convolution::*, layers::*, layout::*, transposes::*};
+    macro_rules! elementwise {
+        ($($rule:ident),*) => { &[$($rule,)* drop_broadcast, sink_transpose, sink_reshape] };
+    }
+    match op {
+        Op::Binary(Binary::Add) => elementwise![constant_last, neutral_operand, merge_biases],
+        Op::Binary(Binary::Sub) => elementwise![neutral_operand, subtract_constant],
+        Op::Binary(Binary::Mul) => elementwise![constant_last, neutral_operand, gated_activation, scale_into_layer],
+        Op::Binary(Binary::Div) => elementwise![neutral_operand, gated_activation, scale_into_layer, reciprocal_root],
+        Op::Binary(Binary::Max | Binary::Min) => elementwise![constant_last, bound_to_clamp, leaky_relu],
+        Op::Binary(Binary::Pow) => elementwise![small_power],
+        Op::Unary(Unary::Square) => elementwise![squared_difference],
+        Op::Unary(Unary::Neg | Unary::Not) => elementwise![involution],
+        Op::Unary(Unary::Real | Unary::Imag) => &[part_of_complex],
+        Op::Cast(_) => elementwise![merge_casts],
+        Op::Clamp(_) => elementwise![merge_clamps],
+        Op::Select(_) => elementwise![decided_select],
+        Op::Binary(_) | Op::Compare(_) | Op::Unary(_) | Op::Special(_) | Op::Activation(_) | Op::LeakyRelu(_) => {
+            elementwise![]
+        }
+        Op::Reshape(_) => &[merge_reshapes, dense_keeping_axes, reduce_keeping_axes],
+        Op::Transpose(_) => &[merge_transposes, transpose_as_reshape],
+        Op::Broadcast(_) => &[broadcast_as_reshape, merge_broadcasts],
+        Op::Slice(_) => &[merge_slices, slice_of_concat],
+        Op::Concat(_) => &[drop_empty_parts, sink_transpose_past_concat],
+        Op::Pad(_) => &[sink_transpose_past_pad],
+        Op::Reverse(_) => &[merge_reverses],
+        Op::Reduce(_) => &[reduce_of_ones, sink_transpose_past_reduce],
+        Op::Gather(_) => &[gather_as_slice],
+        Op::MatMul(_) => &[matrix_weights, transpose_into_matmul],
+        Op::Conv(_) => &[pad_into_conv],
+        Op::BatchToSpace(_) => &[dilated_conv],
+        _ => &[],
+    }
+}
+
+/// What every family uses.
+mod prelude {
+    pub use litemill_ir::ops::*;
+    pub use litemill_ir::{Dim, Op, Val};
+
+    /// The op that computes a value, with its operands.
+    pub fn parts(y: Val<'_>) -> Option<(Op, Vec<Val<'_>>)> {
+        let (b, node) = (y.builder(), y.node()?);
+        let op = b.graph()[node].op.clone();
+        Some((op, b.operands(node)))
+    }
+
+    /// The same op as computes `y`, on other operands.
+    pub fn again<'b>(y: Val<'b>, operands: &[Val<'b>]) -> Option<Val<'b>> {
+        Some(y.builder().emit(parts(y)?.0, operands))
+    }
+
+    /// The value, if replacing its user would free it.
+    pub fn unshared(x: Val) -> Option<Val> {
+        x.has_one_use().then_some(x)
+    }
+}

@@ -1,0 +1,8 @@
+//! TensorFlow: its files are read into the `tf` dialect, and its ops are lifted into the core.
+
+mod lift;
+mod read;
+mod spec;
+
+pub use lift::{lift, supported_ops};
+pub use read::{Checksums, Model, Selection, map_file, read_graph_def, read_saved_model};

@@ -1,0 +1,119 @@
+//! The meaning of each TensorFlow op, in core ops.
+
+mod arithmetic;
+mod control;
+mod convolution;
+mod creation;
+mod einsum;
+mod indexing;
+mod layout;
+mod nn;
+mod node;
+mod reduction;
+mod slicing;
+mod state;
+
+use std::sync::LazyLock;
+
+use litemill_ir::{Attr, Module, Op, Result, Site, Translate, Val, error, rebuild, refusals};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::read::INITIALIZER;
+use node::{Lift, Node, Row};
+use state::State;
+
+/// Each family with its title in the manual.
+const FAMILIES: &[(&str, &[Row])] = &[
+    ("Arithmetic and logic", arithmetic::LIFTS),
+    ("Reductions and sorting", reduction::LIFTS),
+    ("Constants and shapes", creation::LIFTS),
+    ("Layout", layout::LIFTS),
+    ("Slicing", slicing::LIFTS),
+    ("Gathering and scattering", indexing::LIFTS),
+    ("Matrix products", einsum::LIFTS),
+    ("Convolution and pooling", convolution::LIFTS),
+    ("Activations, normalization and losses", nn::LIFTS),
+    ("Calls and control flow", control::LIFTS),
+    ("Variables", state::LIFTS),
+];
+
+static BY_NAME: LazyLock<FxHashMap<&str, Lift>> = LazyLock::new(|| {
+    let rows = FAMILIES.iter().flat_map(|(_, rows)| *rows);
+    rows.flat_map(|&(names, lift)| names.iter().map(move |&name| (name, lift))).collect()
+});
+
+/// The ops that can be lifted, by family.
+pub fn supported_ops() -> impl Iterator<Item = (&'static str, Vec<&'static str>)> {
+    FAMILIES.iter().map(|(title, rows)| (*title, rows.iter().flat_map(|(names, _)| *names).copied().collect()))
+}
+
+impl Translate for State {
+    fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
+        let Op::Foreign(op) = site.op else {
+            self.observe(site.op);
+            return None;
+        };
+        let name = op.name.strip_prefix("tf.")?;
+        Some(BY_NAME.get(name)?(&Node { b: site.b, name, attrs: &op.attrs, site, state: self }))
+    }
+}
+
+/// Lifts the entries of a module, with every call inlined. A variable that none of them writes becomes a constant.
+pub fn lift(module: &Module) -> Result<Module> {
+    let mut state = State::new(module);
+    if let Some(Attr::Function(name)) = module.attrs.find(INITIALIZER) {
+        let initializer = module.function(name).ok_or_else(|| error!("there is no function '{name}'"))?;
+        let graph = rebuild(module, initializer, state.initializing(true))?.finish();
+        state.initializing(false).set_failed_initializers(refusals(&graph));
+    }
+    // Each variable is taken to be constant until a write to it turns up.
+    let entries: Vec<_> = module.entries().map(|(function, _)| function).collect();
+    loop {
+        let lifted =
+            entries.par_iter().map(|function| Ok(function.with_graph(rebuild(module, function, &state)?.finish())));
+        let functions = lifted.collect::<Result<_>>()?;
+        if !state.adopt_writes() {
+            return Ok(Module { variables: state.into_written_variables(), functions, ..Module::default() });
+        }
+    }
+}
+
+/// What every family uses.
+mod prelude {
+    pub use litemill_ir::ops::*;
+    pub use litemill_ir::{Dim, Operand, Result, Val, bail, broadcast_shapes, dims, ensure, error};
+    pub use litemill_tensor::{DType, Tensor};
+
+    pub use super::node::Node;
+    pub(crate) use super::node::lifts;
+
+    /// The axes of `x` that a constant operand names, each once.
+    pub fn axes_of(x: Val, indices: Val) -> Result<Vec<usize>> {
+        let mut axes =
+            indices.to_ints("the axes")?.into_iter().map(|index| x.axis(index)).collect::<Result<Vec<_>>>()?;
+        axes.sort_unstable();
+        axes.dedup();
+        Ok(axes)
+    }
+
+    pub fn axis_of(x: Val, index: Val) -> Result<usize> {
+        x.axis(index.to_int("the axis")?)
+    }
+
+    /// Broadcasts values to their common shape.
+    pub fn together<const N: usize>(values: [Val<'_>; N]) -> Result<[Val<'_>; N]> {
+        let shape = values.iter().try_fold(Vec::new(), |shape, value| broadcast_shapes(&shape, &value.shape()))?;
+        Ok(values.map(|value| value.broadcast(&shape)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_op_has_two_lifts() {
+        assert_eq!(supported_ops().map(|(_, names)| names.len()).sum::<usize>(), BY_NAME.len());
+    }
+}

@@ -1,0 +1,112 @@
+//! What a lift sees of its node, and the notation that tables of lifts are written in.
+
+use litemill_ir::{Attr, AttrValue, Attrs, Builder, Result, Site, Val, bail, error};
+use litemill_tensor::DType;
+
+use super::state::State;
+use crate::spec::Spec;
+
+pub struct Node<'a, 'b> {
+    pub b: &'b Builder,
+    /// Without its dialect: `MatMul`.
+    pub name: &'a str,
+    pub attrs: &'a Attrs,
+    pub site: &'a Site<'a, 'b>,
+    pub state: &'a State,
+}
+
+impl<'b> Node<'_, 'b> {
+    /// An attribute, or its default.
+    pub fn attr<T: AttrValue>(&self, name: &str) -> Result<T> {
+        match Spec::of(self.name) {
+            Some(spec) => spec.attr(self.attrs, name)?.read(name),
+            None => self.attrs.get(name),
+        }
+    }
+
+    /// An attribute that only some of the ops that share a lift have.
+    pub fn attr_or<T: AttrValue>(&self, name: &str, otherwise: T) -> Result<T> {
+        let found = Spec::of(self.name).map_or(self.attrs.find(name), |spec| spec.attr(self.attrs, name).ok());
+        found.map_or(Ok(otherwise), |attr| attr.read(name))
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        self.attr_or(name, false)
+    }
+
+    pub fn float(&self, name: &str) -> Result<f64> {
+        self.attr(name)
+    }
+
+    /// Whether a string attribute is there and has this value.
+    pub fn is(&self, name: &str, value: &str) -> bool {
+        self.attr::<smol_str::SmolStr>(name).is_ok_and(|text| text == value)
+    }
+
+    /// The element type that the graph gives a result.
+    pub fn dtype(&self, result: usize) -> Result<DType> {
+        match self.site.declared().nth(result) {
+            Some(ty) => ty.dtype().ok_or_else(|| error!("a result cannot be {ty}")),
+            None => bail!("result {result} is missing"),
+        }
+    }
+
+    pub fn result_count(&self) -> usize {
+        self.site.declared().len()
+    }
+
+    /// Inlines the function that an attribute names.
+    pub fn call(&self, function: &Attr, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
+        let Attr::Function(name) = function else { bail!("an attribute does not name a function") };
+        self.site.call(name, arguments)
+    }
+}
+
+pub type Lift = for<'a, 'b> fn(&Node<'a, 'b>) -> Result<Vec<Val<'b>>>;
+
+/// Some ops, and the lift that they share.
+pub type Row = (&'static [&'static str], Lift);
+
+/// What the body of a lift may end in.
+pub trait Results<'b> {
+    fn into_vec(self) -> Vec<Val<'b>>;
+}
+
+impl<'b> Results<'b> for Val<'b> {
+    fn into_vec(self) -> Vec<Val<'b>> {
+        vec![self]
+    }
+}
+
+impl<'b> Results<'b> for Vec<Val<'b>> {
+    fn into_vec(self) -> Vec<Val<'b>> {
+        self
+    }
+}
+
+impl<'b, const N: usize> Results<'b> for [Val<'b>; N] {
+    fn into_vec(self) -> Vec<Val<'b>> {
+        self.into()
+    }
+}
+
+impl<'b> Results<'b> for () {
+    fn into_vec(self) -> Vec<Val<'b>> {
+        Vec::new()
+    }
+}
+
+/// Defines `LIFTS`. Each row is `Op | Alias => |node, [operands]| results;`.
+macro_rules! lifts {
+    ($($($name:ident)|+ => |$node:pat_param, $operands:pat_param| $body:expr;)*) => {
+        #[allow(irrefutable_let_patterns, clippy::unit_arg, clippy::redundant_at_rest_pattern)]
+        pub const LIFTS: &[$crate::lift::node::Row] = &[$((&[$(stringify!($name)),+], |node| {
+            let ($node, &$operands) = (node, node.site.operands) else {
+                litemill_ir::bail!("it cannot have {} operands", node.site.operands.len())
+            };
+            Ok($crate::lift::node::Results::into_vec($body))
+        })),*];
+    };
+}
+
+pub(crate) use lifts;

@@ -1,0 +1,124 @@
+//! Reductions, running totals, sorting and searching.
+
+use super::arithmetic::conjugate;
+use super::prelude::*;
+
+fn reduce<'b>(n: &Node<'_, 'b>, kind: Reduction, x: Val<'b>, axes: Val<'b>) -> Result<Val<'b>> {
+    Ok(x.reduce(kind, &axes_of(x, axes)?, n.attr("keep_dims")?))
+}
+
+fn arg_reduce<'b>(n: &Node<'_, 'b>, largest: bool, x: Val<'b>, axis: Val<'b>) -> Result<Val<'b>> {
+    Ok(x.apply(ArgReduce { largest, axis: axis_of(x, axis)? }).cast(n.dtype(0)?))
+}
+
+/// A running total by doubling: after each round, every element covers twice as many of those before it.
+fn scan<'b>(
+    n: &Node<'_, 'b>,
+    x: Val<'b>,
+    axis: Val<'b>,
+    unit: f64,
+    combine: fn(Val<'b>, Val<'b>) -> Val<'b>,
+) -> Result<Val<'b>> {
+    let axis = axis_of(x, axis)?;
+    let (size, turned) = (x.dim(axis), if n.flag("reverse")? { vec![axis] } else { Vec::new() });
+    let shift = |x: Val<'b>, by: Dim| x.pad_axis(axis, by, 0, unit).narrow(axis, 0, &size);
+    let start = shift(x.reverse(&turned), usize::from(n.flag("exclusive")?).into());
+    let total = match size.as_size() {
+        Some(size) => (0..)
+            .map(|round| 1 << round)
+            .take_while(|&by: &usize| by < size)
+            .fold(start, |x, by| combine(x, shift(x, by.into()))),
+        None => {
+            let round = |state: &[Val<'b>]| {
+                Ok(vec![state[0] * 2, combine(state[1], shift(state[1], state[0].to_sizes().remove(0)))])
+            };
+            n.b.while_loop(&[n.b.dim(1), start], |state| Ok(state[0].less(&size)), round)?[1]
+        }
+    };
+    Ok(total.reverse(&turned))
+}
+
+fn log_add_exp<'b>(a: Val<'b>, b: Val<'b>) -> Val<'b> {
+    let (high, low) = (a.maximum(b), a.minimum(b));
+    low.equal(f64::NEG_INFINITY).select(high, high + (low - high).exp().apply(Special::Log1p))
+}
+
+pub fn top_k<'b>(x: Val<'b>, k: impl Into<Dim>) -> Result<[Val<'b>; 2]> {
+    let found = x.builder().emit_all(TopK, &[x, x.builder().dim(k)])?;
+    Ok([found[0], found[1]])
+}
+
+/// Reverses the order of numbers without overflow.
+pub fn flip(x: Val) -> Val {
+    if x.dtype().is_float() { -x } else { !x }
+}
+
+/// How many of each row of `sorted` come before each value of that row of `values`, by binary search.
+pub fn search<'b>(sorted: Val<'b>, values: Val<'b>, comes_before: Compare) -> Result<Val<'b>> {
+    let (b, axis) = (sorted.builder(), sorted.axis(-1)?);
+    let size = sorted.dim(axis);
+    let advance = |count: Val<'b>, step: Val<'b>| {
+        let next = count + step;
+        let probe = sorted.binary(Gather { axis, batch_dims: axis }, next.minimum(&size) - 1);
+        (next.less_equal(&size) & probe.binary(comes_before, values)).select(next, count)
+    };
+    let none = b.zeros(DType::I32, &values.shape());
+    if let Some(size) = size.as_size() {
+        let steps = (0..usize::BITS - size.leading_zeros()).rev();
+        return Ok(steps.fold(none, |count, bit| advance(count, b.dim(1usize << bit))));
+    }
+    let step = b.while_loop(&[b.dim(1)], |step| Ok(step[0].less_equal(&size)), |step| Ok(vec![step[0] * 2]))?[0];
+    let halve = |state: &[Val<'b>]| Ok(vec![state[0] / 2, advance(state[1], state[0])]);
+    Ok(b.while_loop(&[step / 2, none], |state| Ok(state[0].greater(0)), halve)?[1])
+}
+
+lifts! {
+    Sum => |n, [x, axes]| reduce(n, Reduction::Sum, x, axes)?;
+    Mean => |n, [x, axes]| reduce(n, Reduction::Mean, x, axes)?;
+    Prod => |n, [x, axes]| reduce(n, Reduction::Product, x, axes)?;
+    Max | Any => |n, [x, axes]| reduce(n, Reduction::Max, x, axes)?;
+    Min | All => |n, [x, axes]| reduce(n, Reduction::Min, x, axes)?;
+    EuclideanNorm => |n, [x, axes]| reduce(n, Reduction::Sum, x * conjugate(x), axes)?.cast(x.dtype().real()).sqrt().cast(x.dtype());
+    ArgMax => |n, [x, axis]| arg_reduce(n, true, x, axis)?;
+    ArgMin => |n, [x, axis]| arg_reduce(n, false, x, axis)?;
+
+    Cumsum => |n, [x, axis]| {
+        x.apply(CumSum { axis: axis_of(x, axis)?, exclusive: n.flag("exclusive")?, reverse: n.flag("reverse")? })
+    };
+    Cumprod => |n, [x, axis]| scan(n, x, axis, 1.0, |a, b| a * b)?;
+    CumulativeLogsumexp => |n, [x, axis]| scan(n, x, axis, f64::NEG_INFINITY, log_add_exp)?;
+
+    TopKV2 => |n, [x, k]| {
+        let [values, positions] = top_k(x, k.to_sizes().pop().unwrap_or(Dim::Unknown))?;
+        [values, positions.cast(n.dtype(1)?)]
+    };
+    TopK => |n, [x]| top_k(x, n.attr::<usize>("k")?)?;
+    ApproxTopK => |n, [x]| {
+        let (axis, last) = (x.axis(n.attr("reduction_dimension")?)?, x.axis(-1)?);
+        ensure!(n.flag("aggregate_to_topk")?, "only the form that aggregates to the top k is supported");
+        let turn = |x| if n.flag("is_max_k").unwrap_or(true) { x } else { flip(x) };
+        let [values, positions] = top_k(turn(x).move_axis(axis, last), n.attr::<usize>("k")?)?;
+        [turn(values), positions].map(|result| result.move_axis(last, axis))
+    };
+    NthElement => |n, [x, index]| {
+        let turn = |x| if n.flag("reverse").unwrap_or(false) { x } else { flip(x) };
+        turn(top_k(turn(x), index.to_dim() + 1)?[0].pick(x.axis(-1)?, index.to_dim()))
+    };
+    InTopKV2 => |_, [scores, targets, k]| {
+        let [_, classes] = scores.dims()?;
+        let is_class = targets.greater_equal(0) & targets.less(&classes);
+        let own = scores.binary(Gather { axis: 1, batch_dims: 1 }, is_class.select(targets, 0));
+        let finite = scores.abs().less(f64::INFINITY).reduce(Reduction::Min, &[1], false);
+        is_class & finite & scores.greater(own.expand(1)).cast(DType::I32).sum(&[1]).less(k.cast(DType::I32))
+    };
+
+    LowerBound => |n, [sorted, values]| search(sorted, values, Compare::Less)?.cast(n.dtype(0)?);
+    UpperBound => |n, [sorted, values]| search(sorted, values, Compare::LessEqual)?.cast(n.dtype(0)?);
+    Bucketize => |n, [x]| {
+        let boundaries = n.b.constant(Tensor::vector(n.attr::<Vec<f32>>("boundaries")?));
+        // NaN is below no boundary, so it goes in the last bucket.
+        let values = x.cast(if x.dtype() == DType::F64 { DType::F64 } else { DType::F32 });
+        let found = search(boundaries.cast(values.dtype()), values, Compare::LessEqual)?;
+        values.equal(values).select(found, boundaries.count())
+    };
+}

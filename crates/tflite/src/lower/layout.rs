@@ -1,0 +1,147 @@
+//! Ops that rearrange elements in a regular way.
+
+use litemill_ir::{MAX_SIZE, Symbol};
+
+use super::prelude::*;
+
+/// A constant that only repeats a smaller one is stored whole up to this size, and broadcast at run time beyond it.
+const MAX_REPEATED_BYTES: usize = 16 << 10;
+
+pub(super) fn compress<'b>(s: &Site<'_, 'b>, value: &Tensor) -> Option<Val<'b>> {
+    let stored = value.compact();
+    let worth_it = value.byte_len() - stored.byte_len() > MAX_REPEATED_BYTES;
+    (worth_it && BROADCAST_TO.takes(value.dtype()) && value.rank() <= BROADCAST_TO.max_rank).then(|| {
+        emit(s.b, &BROADCAST_TO, Attrs::default(), &[s.b.constant(stored), s.b.dims(&s.y().shape())], s.y().ty())
+    })
+}
+
+/// A shape as a constant, if one -1 is enough.
+pub(super) fn constant_shape<'b>(b: &'b Builder, shape: &[Dim]) -> Option<Val<'b>> {
+    let dynamic = shape.iter().filter(|size| size.as_const().is_none()).count();
+    let open = |size: &Dim| Dim::Const(size.as_const().unwrap_or(-1));
+    (dynamic == 0 || dynamic == 1 && !shape.contains(&Dim::ZERO))
+        .then(|| b.dims(&Vec::from_iter(shape.iter().map(open))))
+}
+
+pub(super) fn reshape<'b>(s: &Site<'_, 'b>, mut x: Val<'b>, shape: Val<'b>) -> Val<'b> {
+    while let Some([inner, _]) = x.of(Reshape) {
+        x = inner;
+    }
+    let shape = constant_shape(s.b, &s.y().shape()).unwrap_or_else(|| int32(shape).flatten());
+    emit(s.b, &RESHAPE, Attrs::default(), &[x, shape], s.y().ty())
+}
+
+pub(super) fn broadcast<'b>(s: &Site<'_, 'b>, x: Val<'b>, shape: Val<'b>) -> Result<Val<'b>> {
+    let (full, sizes) = (s.y().shape(), int32(shape).flatten());
+    if x.count() == Dim::ONE && FILL.takes(x.dtype()) {
+        return s.builtin(&FILL, Attrs::default(), &[sizes, x.reshape(&[])]);
+    }
+    if full.len() <= BROADCAST_TO.max_rank {
+        return s.builtin(&BROADCAST_TO, Attrs::default(), &[x, sizes]);
+    }
+    let x = x.raise_to(full.len());
+    let Some(axis) = (0..full.len()).find(|&axis| x.dim(axis) != full[axis]) else { return Ok(x) };
+    Ok(on_middle_axis(x, axis, |x| x.broadcast(&x.shape_with(1, &full[axis]))).broadcast(&full))
+}
+
+pub(super) fn transpose<'b>(s: &Site<'_, 'b>, op: &Transpose, x: Val<'b>) -> Result<Val<'b>> {
+    if x.rank() <= TRANSPOSE.max_rank {
+        return s.builtin(&TRANSPOSE, Attrs::default(), &[x, axes(s.b, &op.perm)]);
+    }
+    // Axes that move together become one. If there are still too many, the first that is out of place goes alone.
+    let shape = x.shape();
+    let moving = Vec::from_iter(op.perm.iter().copied().filter(|&axis| shape[axis] != Dim::ONE));
+    let runs = Vec::from_iter(moving.chunk_by(|&a, &b| a < b && shape[a + 1..b].iter().all(|size| *size == Dim::ONE)));
+    if runs.len() > TRANSPOSE.max_rank {
+        let place = (0..x.rank()).find(|&place| op.perm[place] != place).unwrap_or_default();
+        let axis = op.perm[place];
+        let rest = op
+            .perm
+            .iter()
+            .map(|&own| if own == axis { place } else { own + usize::from((place..axis).contains(&own)) });
+        return Ok(x.move_axis(axis, place).transpose(&Vec::from_iter(rest)));
+    }
+    let mut sorted = runs.clone();
+    sorted.sort_unstable();
+    let merged = Vec::from_iter(sorted.iter().map(|run| run.iter().map(|&axis| &shape[axis]).product()));
+    let perm = Vec::from_iter(runs.iter().filter_map(|run| sorted.iter().position(|own| own == run)));
+    Ok(x.reshape(&merged).transpose(&perm).reshape(&s.y().shape()))
+}
+
+pub(super) fn masks(end_mask: i32) -> Attrs {
+    attrs! { begin_mask: 0, end_mask: end_mask, ellipsis_mask: 0, new_axis_mask: 0, shrink_axis_mask: 0 }
+}
+
+/// The constant index, negative if from the end, that Python's rules turn into `position` whatever the sizes are.
+fn constant_index(position: &Dim, size: &Dim) -> Option<i64> {
+    let large = |symbol: &Symbol| Dim::Const(symbol.max.min(1 << 20));
+    let (sample, whole) = (position.substitute(&large).as_const()?, size.substitute(&large).as_const()?);
+    let gives_position =
+        |&index: &i64| [Dim::from(index).wrap_index(size), Dim::from(index).clamp_index(size)].contains(position);
+    [sample, sample - whole].into_iter().find(gives_position).or((position == size).then_some(MAX_SIZE))
+}
+
+pub(super) fn slice<'b>(s: &Site<'_, 'b>, op: &Slice, x: Val<'b>, starts: &[Dim]) -> Result<Val<'b>> {
+    let (b, whole, sizes, rank) = (s.b, x.shape(), s.y().shape(), x.rank());
+    if rank > SLICE.max_rank {
+        let cut = |x: Val<'b>, i: usize| {
+            on_middle_axis(x, i, |x| {
+                x.strided_slice(&dims![0, &starts[i], 0], &x.shape_with(1, &sizes[i]), &[1, op.steps[i], 1])
+            })
+        };
+        return Ok((0..rank).filter(|&axis| sizes[axis] != whole[axis]).fold(x, cut));
+    }
+    let reaches_end = |i: usize| (&whole[i] - &starts[i]).ceil_div(op.steps[i]) == sizes[i];
+    let is_plain = op.steps.iter().all(|&step| step == 1);
+    let open_sizes = Vec::from_iter(
+        (0..rank)
+            .map(|i| if sizes[i].as_const().is_none() && reaches_end(i) { Dim::Const(-1) } else { sizes[i].clone() }),
+    );
+    let is_constant = |dims: &[Dim]| dims.iter().all(|dim| dim.as_const().is_some());
+    let ends = Vec::from_iter(
+        (0..rank).map(|i| if reaches_end(i) { whole[i].clone() } else { &starts[i] + &sizes[i] * op.steps[i] }),
+    );
+    let indices = |positions: &[Dim]| {
+        positions.iter().zip(whole.iter()).map(|(at, size)| constant_index(at, size).map(Dim::Const)).collect()
+    };
+    let (begin, end): (Option<Vec<Dim>>, Option<Vec<Dim>>) = (indices(starts), indices(&ends));
+    if is_plain && (is_constant(starts) && is_constant(&open_sizes) || begin.is_none() || end.is_none()) {
+        return s.builtin(&SLICE, Attrs::default(), &[x, b.dims(starts), b.dims(&open_sizes)]);
+    }
+    let end_mask = (0..rank).filter(|&axis| reaches_end(axis)).map(|axis| 1 << axis).sum();
+    let operands = [x, b.dims(begin.as_deref().unwrap_or(starts)), b.dims(&end.unwrap_or(ends)), axes(b, &op.steps)];
+    s.builtin(&STRIDED_SLICE, masks(end_mask), &operands)
+}
+
+pub(super) fn concat<'b>(s: &Site<'_, 'b>, op: &Concat) -> Result<Val<'b>> {
+    if s.y().rank() > CONCATENATION.max_rank {
+        return Ok(s
+            .b
+            .concat(&Vec::from_iter(s.operands.iter().map(|&x| as_three_axes(x, op.axis))), 1)
+            .reshape(&s.y().shape()));
+    }
+    s.builtin(&CONCATENATION, attrs! { axis: op.axis as i32, fused_activation_function: text("NONE") }, s.operands)
+}
+
+pub(super) fn pad<'b>(s: &Site<'_, 'b>, x: Val<'b>, value: Val<'b>, amounts: Val<'b>) -> Result<Val<'b>> {
+    let sizes = amounts.to_sizes();
+    if x.rank() > PAD.max_rank {
+        let padded = sizes.chunks(2).enumerate().filter(|(_, pair)| pair != &[Dim::ZERO; 2]);
+        return Ok(
+            padded.fold(x, |x, (axis, pair)| on_middle_axis(x, axis, |x| x.pad_axis(1, &pair[0], &pair[1], value)))
+        );
+    }
+    let amounts = s.b.dims_as(&sizes, &[x.rank(), 2], DType::I32);
+    match value.splat().map(f64::to_bits) {
+        Some(0) => s.builtin(&PAD, Attrs::default(), &[x, amounts]),
+        _ => s.builtin(&PADV2, Attrs::default(), &[x, amounts, value]),
+    }
+}
+
+pub(super) fn reverse<'b>(s: &Site<'_, 'b>, op: &Reverse, x: Val<'b>) -> Result<Val<'b>> {
+    match op.axes[..] {
+        [axis] if x.rank() > REVERSE_V2.max_rank => Ok(on_middle_axis(x, axis, |x| x.reverse(&[1]))),
+        [axis] => s.builtin(&REVERSE_V2, Attrs::default(), &[x, axes(s.b, &[axis])]),
+        _ => Ok(op.axes.iter().fold(x, |x, &axis| x.reverse(&[axis]))),
+    }
+}

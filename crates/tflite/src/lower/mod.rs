@@ -1,0 +1,289 @@
+//! Replaces each core op by LiteRT builtins.
+//!
+//! Nodes are taken from last to first. So an activation meets the convolution before it while that is still a core op,
+//! and a rule may answer with simpler core ops, which are met next.
+
+mod arithmetic;
+mod control;
+mod index;
+mod integers;
+mod layout;
+mod legalize;
+mod linear;
+mod reduce;
+mod shapes;
+mod state;
+
+use std::cell::{Cell, RefCell};
+
+use litemill_ir::ops::Terminator;
+use litemill_ir::{
+    Block, Builder, Effect, Foreign, Graph, Loc, Module, Node, Op, Refusal, Result, Value, attrs, bail, rebuild,
+};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::builtins::{CONSTANT, YIELD};
+use prelude::*;
+
+#[derive(Default)]
+pub struct Lowered {
+    /// In the `tfl` dialect, if nothing was refused.
+    pub module: Module,
+    /// Those of each function.
+    pub refusals: Vec<Vec<Refusal>>,
+    /// The nodes whose float64 arithmetic is done in float32.
+    pub narrowed: Vec<Loc>,
+}
+
+/// Lowers a module of core ops that has no lists, and complex numbers only at its ends.
+pub fn lower(module: &Module) -> Result<Lowered> {
+    let initializer = state::initializer(module);
+    let functions: Vec<_> = module.functions.iter().chain(&initializer).collect();
+    let each = functions.par_iter().map(|function| {
+        let b = rebuild(module, function, &())?;
+        let lowering = Lowering { b: &b, report: Default::default(), widenings: Default::default(), steps: 0.into() };
+        if initializer.is_some() && function.signature.is_some() {
+            state::call_initializer(&b);
+        }
+        lowering.block(Graph::ENTRY);
+        b.merge_duplicates();
+        control::own_results(&b);
+        let report = lowering.report.into_inner();
+        Ok((function.with_graph(b.finish()), report))
+    });
+    let mut all = Lowered::default();
+    for (function, report) in each.collect::<Result<Vec<_>>>()? {
+        all.module.functions.push(function);
+        all.refusals.push(report.refusals.into_iter().rev().collect());
+        all.narrowed.extend(report.narrowed.into_iter().rev());
+    }
+    Ok(all)
+}
+
+/// A bound on the rules that one function may take, which only rules that undo one another could reach.
+const MAX_STEPS: usize = 50_000_000;
+
+struct Lowering<'b> {
+    b: &'b Builder,
+    report: RefCell<Report>,
+    /// The casts that were added only because a kernel lacks a float type.
+    widenings: RefCell<FxHashSet<Value>>,
+    steps: Cell<usize>,
+}
+
+/// In the order of lowering, which is last to first.
+#[derive(Default)]
+struct Report {
+    refusals: Vec<Refusal>,
+    narrowed: Vec<Loc>,
+}
+
+/// The node that is being lowered.
+struct Site<'a, 'b> {
+    lowering: &'a Lowering<'b>,
+    b: &'b Builder,
+    node: Node,
+    op: &'a Op,
+    operands: &'a [Val<'b>],
+    results: &'a [Val<'b>],
+}
+
+impl<'b> Lowering<'b> {
+    fn block(&self, block: Block) {
+        let b = self.b;
+        let mut next = b.graph()[block].last();
+        while let Some(node) = next {
+            let replaced = b.is_dead(node) || self.node(node);
+            next = b.graph()[node].previous();
+            if replaced {
+                b.erase(node);
+            }
+        }
+    }
+
+    /// Whether other nodes took this one's place.
+    fn node(&self, node: Node) -> bool {
+        let b = self.b;
+        if matches!(b.graph()[node].op, Op::Foreign(_)) {
+            return false;
+        }
+        let (op, operands, results) = (b.graph()[node].op.clone(), b.operands(node), b.results(node));
+        b.move_before(node);
+        let site = Site { lowering: self, b, node, op: &op, operands: &operands, results: &results };
+        match b.attempt(|| site.lower()) {
+            Ok(Some(new)) => {
+                for (&old, new) in results.iter().zip(new) {
+                    b.replace(old, new);
+                    legalize::skip_round_trips(self, new);
+                }
+                return true;
+            }
+            Ok(None) => (),
+            Err(error) => {
+                let loc = b.graph()[node].loc.clone();
+                self.report.borrow_mut().refusals.push(Refusal { op: op.name().into(), reason: error.message, loc });
+            }
+        }
+        false
+    }
+}
+
+impl<'b> Site<'_, 'b> {
+    /// What replaces the node's results, or nothing if the node was changed in place.
+    fn lower(&self) -> Result<Option<Vec<Val<'b>>>> {
+        self.lowering.steps.update(|steps| steps + 1);
+        ensure!(self.lowering.steps.get() < MAX_STEPS, "lowering it does not end");
+        if let Some(fused) = linear::fused(self)? {
+            return Ok(Some(vec![fused]));
+        }
+        let one = match (self.op, self.operands) {
+            (Op::Const(op), []) => match layout::compress(self, &op.value) {
+                Some(compressed) => compressed,
+                None => return self.become_foreign(CONSTANT, attrs! { value: op.value }, Effect::None),
+            },
+            (Op::Terminator(Terminator::Return), _) => return Ok(None),
+            (Op::Terminator(Terminator::Yield), _) => {
+                return self.become_foreign(YIELD, Attrs::default(), Effect::Write);
+            }
+            (Op::If(_), _) => return control::with_regions(self, &IF),
+            (Op::While(_), _) => return control::with_regions(self, &WHILE),
+            (Op::Write(op), &[value]) => return Ok(Some(state::write(op, value))),
+            (Op::TopK(_), _) => return self.builtin_all(&TOPK_V2).map(Some),
+
+            (Op::Dims(op), _) => shapes::dims(self, op)?,
+            (Op::Iota(op), &[count]) => shapes::iota(op, count),
+            (Op::Unary(op), &[x]) => arithmetic::unary(self, *op, x)?,
+            (Op::Binary(op), &[a, b]) => arithmetic::binary(self, *op, a, b)?,
+            (Op::Compare(op), _) => arithmetic::compare(self, *op)?,
+            (Op::Select(_), _) => self.elementwise(&SELECT_V2, Attrs::default())?,
+            (Op::Cast(op), &[x]) => arithmetic::cast(self, x, op.to)?,
+            (Op::Bitcast(_), _) => self.builtin(&BITCAST, Attrs::default(), self.operands)?,
+            (Op::Activation(op), _) => arithmetic::activation(self, *op)?,
+            (Op::Clamp(op), _) => arithmetic::clamp(self, op)?,
+            (Op::LeakyRelu(op), _) => self.builtin(&LEAKY_RELU, attrs! { alpha: op.slope.0 as f32 }, self.operands)?,
+            (Op::Softmax(op), &[x]) => reduce::softmax(self, op, x)?,
+            (Op::Reshape(_), &[x, shape]) => layout::reshape(self, x, shape),
+            (Op::Broadcast(_), &[x, shape]) => layout::broadcast(self, x, shape)?,
+            (Op::Transpose(op), &[x]) => layout::transpose(self, op, x)?,
+            (Op::Slice(op), &[x, starts, _]) => layout::slice(self, op, x, &starts.to_dims())?,
+            (Op::Concat(op), _) => layout::concat(self, op)?,
+            (Op::Pad(_), &[x, value, amounts]) => layout::pad(self, x, value, amounts)?,
+            (Op::Reverse(op), &[x]) => layout::reverse(self, op, x)?,
+            (Op::Gather(op), &[x, indices]) => index::gather(self, op, x, indices)?,
+            (Op::GatherNd(_), &[x, indices]) => index::gather_nd(self, x, indices)?,
+            (Op::Scatter(op), &[x, updates, indices]) => index::scatter(self, op, x, updates, indices)?,
+            (Op::UpdateSlice(_), &[x, update, starts]) => index::update_slice(self, x, update, starts)?,
+            (Op::NonZero(_), &[x]) => index::non_zero(self, x)?,
+            (Op::Reduce(op), &[x]) => reduce::reduce(self, op, x)?,
+            (Op::ArgReduce(op), &[x]) => reduce::arg_reduce(self, op, x)?,
+            (Op::CumSum(op), &[x]) => reduce::cumsum(self, op, x)?,
+            (Op::MatMul(op), &[a, b]) => linear::matmul(self, op, a, b)?,
+            (Op::Conv(_) | Op::ConvTranspose(_) | Op::Pool(_), _) if self.dtype() != DType::F32 => self.widened()?,
+            (Op::Read(op), []) => state::read(self, op),
+            _ => return self.decomposed().map(Some),
+        };
+        Ok(Some(vec![one]))
+    }
+
+    fn become_foreign(&self, name: &'static str, attrs: Attrs, effect: Effect) -> Result<Option<Vec<Val<'b>>>> {
+        self.b.edit(|graph| graph[self.node].op = Foreign { name: SmolStr::new_static(name), attrs, effect }.into());
+        Ok(None)
+    }
+
+    fn decomposed(&self) -> Result<Vec<Val<'b>>> {
+        match self.op.core().and_then(|core| core.decompose(self.operands)) {
+            Some(results) => results,
+            None => bail!("LiteRT has no kernel for it"),
+        }
+    }
+
+    /// The first result.
+    fn y(&self) -> Val<'b> {
+        self.results[0]
+    }
+
+    /// The same op on other operands.
+    fn again(&self, operands: &[Val<'b>]) -> Val<'b> {
+        self.b.emit(self.op.clone(), operands)
+    }
+
+    /// A builtin with this node's result, or the same op in a type that the builtin has.
+    fn builtin(&self, builtin: &'static Builtin, attrs: Attrs, operands: &[Val<'b>]) -> Result<Val<'b>> {
+        if builtin.takes(self.dtype()) {
+            Ok(emit(self.b, builtin, attrs, operands, self.y().ty()))
+        } else {
+            self.widened()
+        }
+    }
+
+    /// The same, for an op with several results whose operands are those of the builtin.
+    fn builtin_all(&self, builtin: &'static Builtin) -> Result<Vec<Val<'b>>> {
+        if !builtin.takes(self.dtype()) {
+            return self.widened_all();
+        }
+        let operands =
+            Vec::from_iter(self.operands.iter().enumerate().map(|(i, x)| if i > 0 { int32(*x) } else { *x }));
+        let types = self.results.iter().map(|result| result.ty()).collect();
+        Ok(self.b.foreign(foreign(builtin, Attrs::default(), Effect::None), &operands, types, &[]))
+    }
+}
+
+/// What every family uses.
+mod prelude {
+    pub use litemill_ir::ops::*;
+    pub use litemill_ir::{
+        Attrs, Builder, Dim, Effect, Foreign, Operand, Result, Type, Val, attrs, bail, dims, ensure,
+    };
+    pub use litemill_tensor::{DType, Tensor};
+    pub use smol_str::SmolStr;
+
+    pub(super) use super::Site;
+    pub use crate::builtins::*;
+
+    pub fn foreign(builtin: &'static Builtin, attrs: Attrs, effect: Effect) -> Foreign {
+        Foreign { name: SmolStr::new_static(builtin.name), attrs, effect }
+    }
+
+    /// Adds a builtin that has one result and no effect.
+    pub fn emit<'b>(
+        b: &'b Builder,
+        builtin: &'static Builtin,
+        attrs: Attrs,
+        operands: &[Val<'b>],
+        ty: Type,
+    ) -> Val<'b> {
+        b.foreign(foreign(builtin, attrs, Effect::None), operands, vec![ty], &[])[0]
+    }
+
+    /// Lowers a constant at once and as it is, which is how delegates want their weights.
+    pub fn whole(x: Val) -> Val {
+        let Some(value) = x.constant() else { return x };
+        let op = Foreign { name: text(CONSTANT), attrs: attrs! { value: value }, effect: Effect::None };
+        x.builder().foreign(op, &[], vec![x.ty()], &[])[0]
+    }
+
+    pub fn text(text: &'static str) -> SmolStr {
+        SmolStr::new_static(text)
+    }
+
+    /// Sizes and positions go to kernels as int32.
+    pub fn int32(x: Val) -> Val {
+        x.cast(DType::I32)
+    }
+
+    pub fn axes<'b>(b: &'b Builder, axes: &[usize]) -> Val<'b> {
+        b.dims(&Vec::from_iter(axes.iter().map(Dim::from)))
+    }
+
+    /// Does `apply` to axis 1 of `x` seen as `[outer, axis, inner]`: how an op on one axis escapes a limit on rank.
+    pub fn on_middle_axis<'b>(x: Val<'b>, axis: usize, apply: impl FnOnce(Val<'b>) -> Val<'b>) -> Val<'b> {
+        let result = apply(as_three_axes(x, axis));
+        result.reshape(&x.shape_with(axis, result.dim(1)))
+    }
+
+    pub fn as_three_axes(x: Val, axis: usize) -> Val {
+        let shape = x.shape();
+        x.reshape(&[shape[..axis].iter().product(), shape[axis].clone(), shape[axis + 1..].iter().product()])
+    }
+}
