@@ -27,6 +27,6 @@ pub use graph::{Block, Graph, Node, Place, Value};
 pub use infer::{Infer, MAX_RANK, broadcast_shapes};
 pub use module::{Function, Module, Signature, Variable};
 pub use op::{CoreOp, Effect, Foreign, Op, OpKind, Spelled};
-pub use rebuild::{Refusal, Site, Translate, rebuild, rebuild_with, refusals};
+pub use rebuild::{Refusal, Site, Translate, rebuild, refusals};
 pub use types::{ElementType, Shape, Type};
 pub use verify::verify;

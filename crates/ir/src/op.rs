@@ -172,11 +172,11 @@ all_ops! {
     Special, Activation, Clamp, LeakyRelu, Softmax,
     Reshape, Broadcast, Transpose, Slice, Concat, Pad, Reverse,
     SpaceToBatch, BatchToSpace,
-    Gather, GatherNd, Scatter, UpdateSlice, NonZero, TopK,
+    Gather, GatherNd, Scatter, UpdateSlice, NonZero, TopK, Unique, Lookup,
     Reduce, ArgReduce, CumSum,
-    MatMul, Conv, ConvTranspose, Pool,
+    MatMul, Conv, ConvTranspose, Pool, Resize, Rfft,
     If, While, Terminator,
-    Handle, Read, Write,
+    Handle, Read, Write, Random,
 }
 
 impl Op {

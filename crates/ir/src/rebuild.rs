@@ -8,9 +8,7 @@ use std::cell::RefCell;
 use smol_str::SmolStr;
 
 use crate::ops::Terminator;
-use crate::{
-    Attr, Block, Builder, Dim, Error, Foreign, Function, Graph, Loc, Module, Node, Op, Result, Type, Val, Value,
-};
+use crate::{Attr, Block, Builder, Error, Foreign, Function, Graph, Loc, Module, Node, Op, Result, Type, Val, Value};
 use crate::{bail, ensure, error};
 
 const MAX_CALL_DEPTH: usize = 100;
@@ -54,30 +52,10 @@ struct Frame<'a, 'b> {
 
 /// Rebuilds a function of `module`. The builder stays open, for passes that work in place.
 pub fn rebuild(module: &Module, function: &Function, translate: &dyn Translate) -> Result<Builder> {
-    rebuild_with(
-        module,
-        function,
-        translate,
-        function.input_types().cloned().collect(),
-        |inputs| inputs,
-        |outputs| outputs,
-    )
-}
-
-/// The same, with other inputs, and with code that converts them and the results.
-pub fn rebuild_with(
-    module: &Module,
-    function: &Function,
-    translate: &dyn Translate,
-    inputs: Vec<Type>,
-    enter: impl for<'b> Fn(Vec<Val<'b>>) -> Vec<Val<'b>>,
-    leave: impl for<'b> Fn(Vec<Val<'b>>) -> Vec<Val<'b>>,
-) -> Result<Builder> {
     let b = Builder::default();
     b.attempt(|| {
-        let results =
-            Frame::new(&b, module, translate, function, None).block(Graph::ENTRY, &enter(b.inputs(inputs)))?;
-        b.ret(&leave(results));
+        let inputs = b.inputs(function.input_types().cloned());
+        b.ret(&Frame::new(&b, module, translate, function, None).block(Graph::ENTRY, &inputs)?);
         Ok(())
     })?;
     Ok(b)
@@ -149,6 +127,11 @@ impl<'b> Site<'_, 'b> {
         (&self.frame.function.graph, self.node)
     }
 
+    /// What a value that is visible at the node has become.
+    pub fn look_up(&self, old: Value) -> Result<Val<'b>> {
+        Ok(self.frame.look_up(&[old])?[0])
+    }
+
     /// Inlines a function of the module.
     pub fn call(&self, name: &str, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         let Frame { b, module, translate, .. } = *self.frame;
@@ -194,9 +177,9 @@ impl<'b> Site<'_, 'b> {
         let (graph, node) = self.source();
         let mut op = Foreign { name: self.op.name().into(), attrs: self.op.attrs(), effect: self.op.effect() };
         op.attrs.set(REASON, SmolStr::from(reason.message));
-        let forget = |ty: &Type| ty.map_dims(|_, dim| dim.as_const().map_or(Dim::Unknown, Dim::Const));
         let copy = |&region: &Block| {
-            let types: Vec<Type> = graph[region].arguments().iter().map(|&value| forget(&graph[value].ty)).collect();
+            let types: Vec<Type> =
+                graph[region].arguments().iter().map(|&value| graph[value].ty.without_symbols()).collect();
             let fill = |arguments: &[Val<'b>]| {
                 let results = self.frame.block(region, arguments)?;
                 let last = graph[region].last().map_or(Terminator::Yield.into(), |last| graph[last].op.clone());
@@ -208,7 +191,7 @@ impl<'b> Site<'_, 'b> {
             Ok(self.b.region(&types, fill)?.0)
         };
         let regions = graph[node].regions().iter().map(copy).collect::<Result<Vec<_>>>()?;
-        Ok(self.b.foreign(op, self.operands, self.declared().map(forget).collect(), &regions))
+        Ok(self.b.foreign(op, self.operands, self.declared().map(Type::without_symbols).collect(), &regions))
     }
 }
 

@@ -14,8 +14,6 @@ pub type Shape = Arc<[Dim]>;
 pub enum Type {
     /// The shape is absent if not even the rank is known.
     Tensor(ElementType, Option<Shape>),
-    /// A list of tensors: the type of each, and how many there are. A list that was never written has no shape yet.
-    List(DType, Option<Shape>, Dim),
     /// Names a variable or a table.
     Handle,
     /// A type that is not a tensor in MLIR: `f32`, `none`, `!tf_executor.control`.
@@ -69,48 +67,36 @@ impl Type {
         }
     }
 
-    /// Changes each size, which comes with its axis. The length of a list is its axis 0, before those of its elements.
+    /// Changes each size, which comes with its axis.
     pub fn map_dims(&self, mut change: impl FnMut(usize, &Dim) -> Dim) -> Type {
-        let mut all = |first: usize, shape: &[Dim]| (first..).zip(shape).map(|(i, dim)| change(i, dim)).collect();
         match self {
-            Type::Tensor(element, Some(shape)) => Type::Tensor(element.clone(), Some(all(0, shape))),
-            Type::List(dtype, shape, length) => {
-                Type::List(*dtype, shape.as_ref().map(|shape| all(1, shape)), change(0, length))
+            Type::Tensor(element, Some(shape)) => {
+                Type::Tensor(element.clone(), Some(shape.iter().enumerate().map(|(i, dim)| change(i, dim)).collect()))
             }
             other => other.clone(),
         }
     }
 
-    /// Every size, in the order of [`Type::map_dims`].
+    /// The same type with only its constant sizes. Symbols mean something only to the builder that made them.
+    pub fn without_symbols(&self) -> Type {
+        self.map_dims(|_, dim| dim.as_const().map_or(Dim::Unknown, Dim::Const))
+    }
+
     pub fn dims(&self) -> impl Iterator<Item = &Dim> {
-        let (length, shape) = match self {
-            Type::Tensor(_, shape) => (None, shape.as_deref()),
-            Type::List(_, shape, length) => (Some(length), shape.as_deref()),
-            _ => (None, None),
-        };
-        length.into_iter().chain(shape.into_iter().flatten())
+        self.shape().into_iter().flat_map(|shape| shape.iter())
     }
 
     /// The most precise type that describes values of both types.
     pub fn join(&self, other: &Type) -> Result<Type> {
-        let dim = |a: &Dim, b: &Dim| if a == b { a.clone() } else { Dim::Unknown };
-        let shape = |a: &Shape, b: &Shape| {
-            (a.len() == b.len()).then(|| a.iter().zip(b.iter()).map(|(a, b)| dim(a, b)).collect::<Shape>())
-        };
-        let joined = match (self, other) {
-            _ if self == other => Some(self.clone()),
+        match (self, other) {
+            _ if self == other => Ok(self.clone()),
             // What a refused op returns: nothing more is known, and the refusal is the error to report.
-            (unknown @ Type::Tensor(_, None), _) | (_, unknown @ Type::Tensor(_, None)) => Some(unknown.clone()),
-            (Type::Tensor(x, Some(a)), Type::Tensor(y, Some(b))) if x == y => {
-                shape(a, b).map(|shape| Type::Tensor(x.clone(), Some(shape)))
+            (unknown @ Type::Tensor(_, None), _) | (_, unknown @ Type::Tensor(_, None)) => Ok(unknown.clone()),
+            (Type::Tensor(x, Some(a)), Type::Tensor(y, Some(b))) if x == y && a.len() == b.len() => {
+                Ok(self.map_dims(|axis, dim| if *dim == b[axis] { dim.clone() } else { Dim::Unknown }))
             }
-            (Type::List(x, a, m), Type::List(y, b, n)) if x == y => match (a, b) {
-                (Some(a), Some(b)) => shape(a, b).map(|shape| Type::List(*x, Some(shape), dim(m, n))),
-                (written, None) | (None, written) => Some(Type::List(*x, written.clone(), dim(m, n))),
-            },
-            _ => None,
-        };
-        joined.ok_or_else(|| crate::error!("a value is {self} on one path and {other} on another"))
+            _ => bail!("a value is {self} on one path and {other} on another"),
+        }
     }
 
     /// Whether one value could have both types.
@@ -122,7 +108,6 @@ impl Type {
         };
         match (self, other) {
             (Type::Tensor(x, a), Type::Tensor(y, b)) => x == y && shape(a, b),
-            (Type::List(x, a, m), Type::List(y, b, n)) => x == y && shape(a, b) && dim(m, n),
             _ => self == other,
         }
     }
@@ -134,9 +119,6 @@ impl fmt::Display for Type {
         match self {
             Type::Tensor(element, Some(shape)) => write!(f, "{element}{shape:?}"),
             Type::Tensor(element, None) => write!(f, "{element}[...]"),
-            Type::List(dtype, shape, _) => {
-                write!(f, "a list of {}", Type::Tensor(ElementType::Plain(*dtype), shape.clone()))
-            }
             Type::Handle => f.write_str("a handle"),
             Type::Bare(element) => write!(f, "{element}"),
         }

@@ -2,7 +2,7 @@
 
 use crate::infer::{Facts, RegionType};
 use crate::ops::{Const, Terminator};
-use crate::{Block, Dim, Graph, Infer, Module, Node, Op, Result, Type, Value, ensure};
+use crate::{Block, Dim, Graph, Infer, Module, Node, Op, Result, Value, ensure};
 
 pub fn verify(module: &Module) -> Result<()> {
     for (index, function) in module.functions.iter().enumerate() {
@@ -60,9 +60,7 @@ impl Verifier<'_> {
             ensure!(self.module.variable(variable).is_some(), "there is no variable '{variable}'");
         }
 
-        // Symbols mean something only to the builder that made them.
-        let plain = |ty: &Type| ty.map_dims(|_, dim| dim.as_const().map_or(Dim::Unknown, Dim::Const));
-        let operands: Vec<Type> = data.operands().iter().map(|&operand| plain(&graph[operand].ty)).collect();
+        let operands = Vec::from_iter(data.operands().iter().map(|&operand| graph[operand].ty.without_symbols()));
         let regions: Vec<_> = data.regions().iter().map(|&region| RegionType::of(graph, region)).collect();
         let facts = Constants { graph, operands: data.operands() };
         let inferred = core.infer(&Infer { operands: &operands, regions: &regions, facts: &facts })?;

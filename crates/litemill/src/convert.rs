@@ -87,25 +87,37 @@ fn compile(path: &Path, module: Module, dialect: Dialect) -> Result<(Module, Vec
         return Ok((module, Vec::new()));
     }
     inputs::require_ranks(&module).context(path.display())?;
-    let optimized =
-        litemill_tf::lift(&module).and_then(|lifted| litemill_passes::simplify(&lifted)).context(path.display())?;
-    let mut refused = Vec::from_iter(optimized.functions.iter().map(|function| refusals(&function.graph)));
-    let (module, narrowed) = match dialect {
-        Dialect::Tfl => {
-            let lowered = litemill_tflite::lower(&optimized).context(path.display())?;
-            refused.iter_mut().zip(lowered.refusals).for_each(|(own, more)| own.extend(more));
-            (lowered.module, lowered.narrowed)
-        }
-        _ => (optimized, Vec::new()),
-    };
-    if refused.iter().all(Vec::is_empty) { Ok((module, narrowed)) } else { Err(refusal(path, &module, refused)) }
+    let mut refused = Refused::default();
+    let mut module = litemill_tf::lift(&module).context(path.display())?;
+    refused
+        .set_aside(&mut module, |module| module.functions.iter().map(|function| refusals(&function.graph)).collect());
+    let mut module = litemill_passes::optimize(&module).context(path.display())?;
+    refused
+        .set_aside(&mut module, |module| module.functions.iter().map(|function| refusals(&function.graph)).collect());
+    let mut narrowed = Vec::new();
+    if dialect == Dialect::Tfl {
+        let lowered = litemill_tflite::lower(&module).context(path.display())?;
+        (module, narrowed) = (lowered.module, lowered.narrowed);
+        refused.set_aside(&mut module, |_| lowered.refusals);
+    }
+    if refused.0.is_empty() {
+        return Ok((module, narrowed));
+    }
+    let convertible = module.entries().map(|(function, _)| function.name.to_string()).collect();
+    Err(Error::Refused { model: path.into(), refusals: refused.0, convertible })
 }
 
-/// `refused` has the refusals of each function.
-fn refusal(path: &Path, module: &Module, refused: Vec<Vec<Refusal>>) -> Error {
-    let clean = module.entries().zip(&refused).filter(|(_, refusals)| refusals.is_empty());
-    let convertible = clean.map(|((function, _), _)| function.name.to_string()).collect();
-    Error::Refused { model: path.into(), refusals: refused.concat(), convertible }
+#[derive(Default)]
+struct Refused(Vec<Refusal>);
+
+impl Refused {
+    /// Takes out the functions that have refusals. The others go on, to learn whether they would convert alone.
+    fn set_aside(&mut self, module: &mut Module, of_each_function: impl FnOnce(&Module) -> Vec<Vec<Refusal>>) {
+        let all = of_each_function(module);
+        let mut each = all.iter();
+        module.functions.retain(|_| each.next().is_none_or(Vec::is_empty));
+        self.0.extend(all.into_iter().flatten());
+    }
 }
 
 impl fmt::Display for Summary {

@@ -61,7 +61,7 @@ enum Command {
 }
 
 fn list_passes() -> String {
-    litemill::PASSES.iter().fold("Passes:".into(), |list, pass| format!("{list}\n  {:<10}{}", pass.name, pass.about))
+    litemill::PASSES.iter().fold("Passes:".into(), |list, pass| format!("{list}\n  {:<16}{}", pass.name, pass.about))
 }
 
 fn main() -> ExitCode {

@@ -25,6 +25,12 @@ pub const PASSES: &[Pass] = &[
     },
     Pass { name: "cse", about: "fold, and merge ops that compute the same", run: litemill_passes::merge_duplicates },
     Pass { name: "simplify", about: "fold, merge, and apply the rewrite rules", run: litemill_passes::simplify },
+    Pass { name: "split-complex", about: "compute with real and imaginary parts", run: litemill_passes::split_complex },
+    Pass {
+        name: "shrink-buffers",
+        about: "fill a loop's buffers in blocks, or keep one row",
+        run: litemill_passes::shrink_loop_buffers,
+    },
     Pass { name: "lower", about: "turn core ops into tfl ops", run: lower },
 ];
 

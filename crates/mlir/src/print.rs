@@ -166,11 +166,6 @@ impl Printer<'_> {
             Type::Bare(ElementType::Plain(dtype)) => self.text(spelling::dtype(*dtype)),
             Type::Bare(ElementType::Opaque(text)) => self.text(text),
             Type::Handle => self.text(spelling::HANDLE),
-            Type::List(dtype, shape, length) => {
-                write!(self.out, "{}<\"{length}\", ", spelling::LIST)?;
-                self.ty(&Type::Tensor(ElementType::Plain(*dtype), shape.clone()))?;
-                self.text(">")
-            }
             Type::Tensor(element, shape) => {
                 self.text("tensor<")?;
                 self.shape(shape.as_deref())?;

@@ -6,7 +6,6 @@ pub const VARIABLE: &str = "mill.variable";
 pub const INPUTS: &str = "mill.inputs";
 pub const OUTPUTS: &str = "mill.outputs";
 pub const HANDLE: &str = "!mill.handle";
-pub const LIST: &str = "!mill.list";
 pub const SHAPE: &str = "#tf_type.shape";
 
 pub fn dtype(dtype: DType) -> &'static str {

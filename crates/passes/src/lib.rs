@@ -1,12 +1,22 @@
 //! Passes over core ops. Each takes a module and gives a new one that computes the same.
 
+mod buffers;
+mod complex;
 mod rules;
 mod simplify;
 
 use litemill_ir::{Function, Graph, Module, Result, rebuild};
 use rayon::prelude::*;
 
+pub use buffers::shrink_loop_buffers;
+pub use complex::split_complex;
 pub use simplify::simplify;
+
+/// Every pass that a model needs between lifting and lowering.
+pub fn optimize(module: &Module) -> Result<Module> {
+    let simple = if complex::has_complex(module) { simplify(&split_complex(module)?) } else { simplify(module) }?;
+    if buffers::has_loops(&simple) { simplify(&shrink_loop_buffers(&simple)?) } else { Ok(simple) }
+}
 
 /// Inlines every call, infers every type, folds constants and arithmetic on shapes, and drops dead code.
 pub fn fold(module: &Module) -> Result<Module> {

@@ -246,7 +246,6 @@ builtins! {
         types [F32, U8, I8 2] version |attrs, _| if attrs.iter().any(|(_, on)| on.read("").unwrap_or(false)) { 3 } else { 1 };
 
     UNIQUE = 103 "unique" options 80 [idx_out_type: ElementType] types [F32, I32, I64];
-    NON_MAX_SUPPRESSION_V5 = 121 "non_max_suppression_v5" types [F32];
     RFFT2D = 131 "rfft2d" types [F32];
     RANDOM_UNIFORM = 148 "random_uniform" options 114 [seed: Long, seed2: Long] types [];
     RANDOM_STANDARD_NORMAL = 146 "random_standard_normal" options 114 [seed: Long, seed2: Long] types [];

@@ -22,9 +22,8 @@ impl Builder {
             let graph = self.graph();
             let (data, regions) = (&graph[node], graph[node].regions().to_vec());
             let is_pure = regions.is_empty() && data.op.effect() == Effect::None;
-            let ty = data.results().first().filter(|_| data.op.core().is_none()).map(|&result| {
-                graph[result].ty.map_dims(|_, dim| dim.as_const().map_or(crate::Dim::Unknown, crate::Dim::Const))
-            });
+            let declared = data.results().first().filter(|_| data.op.core().is_none());
+            let ty = declared.map(|&result| graph[result].ty.without_symbols());
             let first = is_pure.then(|| *seen.entry(Key(data.op.clone(), data.operands().into(), ty)).or_insert(node));
             drop(graph);
             if let Some(first) = first.filter(|&first| first != node) {

@@ -35,7 +35,7 @@ impl Builder {
     }
 
     /// Forgets the sizes that need a value from after the first `count`: those of a region, seen from outside.
-    fn outside(&self, ty: &Type, count: usize) -> Type {
+    pub fn outside(&self, ty: &Type, count: usize) -> Type {
         self.symbols.borrow().restrict(ty, |origin| origin.index() < count)
     }
 

@@ -12,6 +12,9 @@ mod elementwise;
 mod index;
 mod layout;
 mod reduce;
+mod resize;
+mod search;
+mod signal;
 mod special;
 mod state;
 mod window;
@@ -25,8 +28,11 @@ pub use elementwise::{Binary, Bitcast, Cast, Compare, Select, Unary};
 pub use index::{Gather, GatherNd, NonZero, Scatter, TopK, UpdateSlice};
 pub use layout::{Broadcast, Concat, Pad, Reshape, Reverse, Slice, Transpose};
 pub use reduce::{ArgReduce, CumSum, Reduce, Reduction};
+pub use resize::Resize;
+pub use search::{Lookup, Unique};
+pub use signal::Rfft;
 pub use special::Special;
-pub use state::{Handle, Read, Write};
+pub use state::{Handle, Random, Read, Write};
 pub use window::{Conv, ConvTranspose, Padding, Pool, Window};
 
 /// What every family uses.

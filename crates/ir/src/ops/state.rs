@@ -1,4 +1,4 @@
-//! State that outlives a call.
+//! State that outlives a call: variables, and the generator of random numbers.
 
 use smol_str::SmolStr;
 
@@ -43,5 +43,21 @@ impl CoreOp for Write {
 
     fn effect(&self) -> Effect {
         Effect::Write
+    }
+}
+
+op! {
+    /// `random(shape)`: float32 numbers, uniform in `[0, 1)` or standard normal. Seeds of zero mean any.
+    Random = "mill.random" { normal: bool, seeds: [i64; 2] }
+}
+
+impl CoreOp for Random {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        let [_] = cx.tensors()?;
+        Ok(vec![Type::tensor(DType::F32, cx.sizes(0)?)])
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Read
     }
 }

@@ -11,22 +11,7 @@ impl Cursor<'_> {
         if self.eat("tensor<") {
             return self.tensor_type();
         }
-        if self.eat_word(spelling::HANDLE) {
-            return Ok(Type::Handle);
-        }
-        if !self.eat_word(spelling::LIST) {
-            return self.element_type().map(Type::Bare);
-        }
-        self.expect("<")?;
-        let length = self.symbolic_sizes()?.pop();
-        self.expect(",")?;
-        self.expect("tensor<")?;
-        match (self.tensor_type()?, length) {
-            (Type::Tensor(ElementType::Plain(dtype), shape), Some(length)) if self.eat(">") => {
-                Ok(Type::List(dtype, shape, length))
-            }
-            _ => Err(self.error("a list has a length and the type of its tensors")),
-        }
+        if self.eat_word(spelling::HANDLE) { Ok(Type::Handle) } else { self.element_type().map(Type::Bare) }
     }
 
     fn element_type(&mut self) -> Result<ElementType> {

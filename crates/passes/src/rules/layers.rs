@@ -79,9 +79,14 @@ pub fn dense_keeping_axes(y: Val) -> Option<Val> {
     let [inner, shape] = y.of(Reshape)?;
     let Layer { product, bias } = Layer::of(inner)?;
     let (op @ MatMul { transpose_a: false, .. }, [rows, weights]) = product.def()? else { return None };
-    let [x, _] = rows
-        .of(Reshape)
-        .filter(|[x, _]| weights.rank() == 2 && x.rank() > 1 && x.shape().last() == rows.shape().last())?;
+    let [x, _] = rows.of(Reshape).filter(|_| weights.rank() == 2)?;
+    let x = match y.shape().split_last() {
+        _ if x.rank() > 1 && x.shape().last() == rows.shape().last() => x,
+        Some((last, outer @ [_, ..])) if Some(last) == inner.shape().last() => {
+            x.reshape(&[outer, &[rows.dim(rows.rank() - 1)]].concat())
+        }
+        _ => return None,
+    };
     let product = x.binary(op, weights);
     Some(bias.map_or(product, |bias| product + bias).binary(Reshape, shape))
 }

@@ -5,7 +5,7 @@ use super::prelude::*;
 /// `reshape(reshape(x)) → reshape(x)`
 pub fn merge_reshapes(y: Val) -> Option<Val> {
     let [inner, shape] = y.of(Reshape)?;
-    let [x, _] = inner.of(Reshape)?;
+    let [x, _] = inner.of(Reshape).filter(|[x, _]| inner.has_one_use() || x.shape() == y.shape())?;
     // A -1 is worked out from the operand's sizes when some are 0, so sizes that are known are spelled out.
     Some(if y.shape().iter().all(|size| x.shape().contains(size) || size.as_const().is_some()) {
         x.reshape(&y.shape())

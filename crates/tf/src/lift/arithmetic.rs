@@ -1,5 +1,6 @@
 //! Elementwise arithmetic, logic and comparison.
 
+use super::lists;
 use super::prelude::*;
 
 pub fn parts(z: Val<'_>) -> [Val<'_>; 2] {
@@ -66,7 +67,9 @@ fn is_infinite(x: Val) -> Val {
 
 lifts! {
     Add | AddV2 => |_, [a, b]| a + b;
-    AddN | AccumulateNV2 => |_, [first, ref rest @ ..]| rest.iter().fold(first, |sum, &x| sum + x);
+    AddN | AccumulateNV2 => |_, [first, ref rest @ ..]| {
+        rest.iter().try_fold(first, |sum, &x| if lists::is_list(x) { lists::add(sum, x) } else { Ok(sum + x) })?
+    };
     Sub => |_, [a, b]| a - b;
     Mul => |_, [a, b]| a * b;
     Div | RealDiv => |_, [a, b]| a / b;

@@ -1,8 +1,84 @@
 //! Calls, branches and loops, and the ops that only pass values on.
 
-use litemill_ir::Attr;
+use std::cell::RefCell;
 
+use litemill_ir::{Attr, Builder};
+
+use super::list::Form;
 use super::prelude::*;
+
+type Values<'b> = Result<Vec<Val<'b>>>;
+
+/// Carries lists through a branch or a loop as their tensors.
+///
+/// How a list must be held shows only once the regions are built. So each result widens the forms, and if that changes
+/// one, the construct is built again.
+struct Carrier<'b> {
+    b: &'b Builder,
+    forms: RefCell<Vec<Form>>,
+    outer_values: usize,
+}
+
+impl<'b> Carrier<'b> {
+    fn run(b: &'b Builder, initial: &[Val<'b>], build: impl Fn(&Carrier<'b>) -> Values<'b>) -> Values<'b> {
+        let forms = RefCell::new(initial.iter().map(|&value| Form::of(value)).collect());
+        let carrier = Carrier { b, forms, outer_values: b.graph().value_count() };
+        loop {
+            let before = carrier.forms.borrow().clone();
+            let built = b.attempt(|| build(&carrier));
+            if built.is_ok() || *carrier.forms.borrow() == before {
+                return built.map(|tensors| carrier.pack(&tensors));
+            }
+        }
+    }
+
+    fn unpack(&self, values: &[Val<'b>]) -> Values<'b> {
+        let before = self.forms.take();
+        let own = values.iter().map(|&value| Form::of(value));
+        let joined = own
+            .enumerate()
+            .map(|(i, form)| before.get(i).unwrap_or(&Form::Unwritten).join(&form, self.b, self.outer_values));
+        let forms: Vec<Form> = joined.collect();
+        ensure!(before.is_empty() || before.len() == forms.len(), "{} values meet {}", before.len(), forms.len());
+        self.forms.replace(forms.clone());
+        ensure!(before.is_empty() || before == forms, "a list changed its form");
+        Ok(forms.iter().zip(values).map(|(form, &value)| form.unpack(value)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn pack(&self, tensors: &[Val<'b>]) -> Vec<Val<'b>> {
+        let mut tensors = tensors.iter().copied();
+        self.forms.borrow().iter().filter_map(|form| form.pack(&mut tensors)).collect()
+    }
+}
+
+fn branch<'b>(test: Val<'b>, yes: impl Fn() -> Values<'b>, no: impl Fn() -> Values<'b>) -> Values<'b> {
+    match test.splat() {
+        Some(known) => {
+            if known != 0.0 {
+                yes()
+            } else {
+                no()
+            }
+        }
+        None => Carrier::run(test.builder(), &[], |lists| {
+            lists.b.branch(test, || lists.unpack(&yes()?), || lists.unpack(&no()?))
+        }),
+    }
+}
+
+fn while_loop<'b>(
+    b: &'b Builder,
+    initial: &[Val<'b>],
+    test: impl Fn(&[Val<'b>]) -> Values<'b>,
+    body: impl Fn(&[Val<'b>]) -> Values<'b>,
+) -> Values<'b> {
+    Carrier::run(b, initial, |lists| {
+        let test = |state: &[Val<'b>]| {
+            test(&lists.pack(state))?.pop().map(truth).ok_or_else(|| error!("the test has no result"))
+        };
+        b.while_loop(&lists.unpack(initial)?, test, |state| lists.unpack(&body(&lists.pack(state))?))
+    })
+}
 
 /// TensorFlow takes a number for true if it is not zero, and a tensor of higher rank if it is not empty.
 fn truth(x: Val) -> Val {
@@ -13,25 +89,12 @@ fn truth(x: Val) -> Val {
     }
 }
 
-fn condition(mut results: Vec<Val>) -> Result<Val> {
-    results.pop().map(truth).ok_or_else(|| error!("the loop's condition has no result"))
-}
-
 /// Runs the branch that `index` names, or the last if it names none.
-fn case<'b>(
-    index: Val<'b>,
-    first: usize,
-    count: usize,
-    branch: &dyn Fn(usize) -> Result<Vec<Val<'b>>>,
-) -> Result<Vec<Val<'b>>> {
+fn case<'b>(index: Val<'b>, first: usize, count: usize, run: &dyn Fn(usize) -> Values<'b>) -> Values<'b> {
     ensure!(first < count, "there are no branches");
     match first + 1 == count {
-        true => branch(first),
-        false => index.builder().branch(
-            index.equal(first as i32),
-            || branch(first),
-            || case(index, first + 1, count, branch),
-        ),
+        true => run(first),
+        false => branch(index.equal(first as i32), || run(first), || case(index, first + 1, count, run)),
     }
 }
 
@@ -47,9 +110,9 @@ lifts! {
 
     If | StatelessIf => |n, [test, ref arguments @ ..]| {
         let side = |name| n.call(&n.attr(name)?, arguments);
-        n.b.branch(truth(test), || side("then_branch"), || side("else_branch"))?
+        branch(truth(test), || side("then_branch"), || side("else_branch"))?
     };
-    IfRegion => |n, [test]| n.b.branch(truth(test), || n.site.region(0, &[]), || n.site.region(1, &[]))?;
+    IfRegion => |n, [test]| branch(truth(test), || n.site.region(0, &[]), || n.site.region(1, &[]))?;
     Case | StatelessCase => |n, [index, ref arguments @ ..]| {
         let branches: Vec<Attr> = n.attr("branches")?;
         case(index, 0, branches.len(), &|i| n.call(&branches[i], arguments))?
@@ -60,9 +123,9 @@ lifts! {
     };
     While | StatelessWhile => |n, [ref initial @ ..]| {
         let (test, body) = (n.attr("cond")?, n.attr("body")?);
-        n.b.while_loop(initial, |state| condition(n.call(&test, state)?), |state| n.call(&body, state))?
+        while_loop(n.b, initial, |state| n.call(&test, state), |state| n.call(&body, state))?
     };
     WhileRegion => |n, [ref initial @ ..]| {
-        n.b.while_loop(initial, |state| condition(n.site.region(0, state)?), |state| n.site.region(1, state))?
+        while_loop(n.b, initial, |state| n.site.region(0, state), |state| n.site.region(1, state))?
     };
 }

@@ -2,6 +2,7 @@
 
 use litemill_ir::{Attr, Shape, Type};
 
+use super::lists;
 use super::prelude::*;
 
 pub fn shape_of(x: Val, dtype: DType) -> Val {
@@ -21,7 +22,8 @@ fn range<'b>(start: Val<'b>, limit: Val<'b>, step: Val<'b>) -> Result<Val<'b>> {
             count.cast(DType::I32).to_sizes().pop().unwrap_or(Dim::Unknown)
         }
     };
-    Ok(start.builder().iota(count, start.dtype()) * step + start)
+    let steps = start.builder().iota(count, start.dtype());
+    Ok(if (start.splat(), step.splat()) == (Some(0.0), Some(1.0)) { steps } else { steps * step + start })
 }
 
 /// The axes that a gradient is summed over to undo broadcasting `own` against `other`: those where `own` is 1.
@@ -47,6 +49,13 @@ fn dynamic_axes(own: Val, rank: usize) -> Val {
     padded.equal(1).apply(NonZero).flatten().cast(own.dtype())
 }
 
+/// The shape that reducing over `axes` leaves, if they are the result of [`dynamic_axes`].
+pub fn unbroadcast_shape(axes: Val) -> Option<Vec<Dim>> {
+    let positions = axes.def().map_or(axes, |(Cast { .. }, [positions])| positions);
+    let [ones] = positions.of::<_, 2>(Reshape)?[0].of(NonZero)?;
+    ones.of(Compare::Equal).filter(|[shape, one]| shape.rank() == 1 && one.splat() == Some(1.0))?[0].known()
+}
+
 lifts! {
     Const | HostConst => |n, []| match n.attr("value")? {
         Attr::Tensor(value) => n.b.constant(value),
@@ -55,18 +64,18 @@ lifts! {
     Placeholder | PlaceholderV2 => |_, []| Err::<Val, _>(error!("it needs a value, but is not among the inputs"))?;
     Fill => |_, [shape, value]| value.reshape(&[]).broadcast(&shape.to_sizes());
     Empty => |n, [shape]| n.b.zeros(n.dtype(0)?, &shape.to_sizes());
-    ZerosLike => |_, [x]| x.full_like(0);
+    ZerosLike => |_, [x]| if lists::is_list(x) { lists::zeros_like(x)? } else { x.full_like(0) };
     OnesLike => |_, [x]| x.full_like(1);
     Range => |_, [start, limit, step]| range(start, limit, step)?;
     LinSpace => |n, [start, stop, count]| {
-        let count = count.to_sizes().pop().unwrap_or(Dim::Unknown);
+        let count = as_size(count);
         let (steps, last) = (n.b.iota(&count, start.dtype()), (&count - 1).larger(1));
         steps.equal(&last).select(stop, steps * ((stop - start) / last) + start)
     };
     OneHot => |n, [indices, depth, on, off]| {
         let axis = indices.expand(0).axis(n.attr("axis")?)?;
         let indices = if indices.dtype().is_index() { indices } else { indices.cast(DType::I32) };
-        let classes = n.b.iota(depth.to_sizes().pop().unwrap_or(Dim::Unknown), indices.dtype());
+        let classes = n.b.iota(as_size(depth), indices.dtype());
         indices.expand(axis).equal(classes.along(axis, indices.rank() + 1)).select(on, off)
     };
 

@@ -71,7 +71,7 @@ fn stitch<'b>(indices: &[Val<'b>], data: &[Val<'b>]) -> Result<Val<'b>> {
     let b = indices.first().ok_or_else(|| error!("there is nothing to stitch"))?.builder();
     let rows = b.concat(&indices.iter().zip(data).map(|(&at, &x)| as_rows(x, at)).collect::<Result<Vec<_>>>()?, 0);
     let places = b.concat(&Vec::from_iter(indices.iter().map(|at| at.flatten())), 0);
-    let count = (places.pad_axis(0, 1, 0, -1).reduce_all(Reduction::Max) + 1).to_sizes().remove(0);
+    let count = super::segments::count_of(places);
     // Scattering row numbers, not rows, keeps sizes symbolic where the indices are constant.
     let none = b.dim(rows.dim(0)).broadcast(&[count]);
     let sources = scatter_rows(none, places, b.iota(rows.dim(0), DType::I32), Update::Combine(Reduction::Last))?;

@@ -38,13 +38,18 @@ fn concat<'b>(parts: &[Val<'b>], axis: Val<'b>) -> Result<Val<'b>> {
 }
 
 /// With `skip` 1 the edge is not repeated.
-fn mirror_pad<'b>(x: Val<'b>, amounts: &[Dim], skip: usize) -> Result<Val<'b>> {
+pub fn mirror_pad<'b>(x: Val<'b>, amounts: &[Dim], skip: usize) -> Result<Val<'b>> {
     ensure!(amounts.len() == 2 * x.rank(), "padding {} takes two amounts for each axis", x.ty());
     Ok(amounts.chunks(2).enumerate().filter(|(_, pair)| pair != &[Dim::ZERO; 2]).fold(x, |x, (axis, pair)| {
         let before = x.narrow(axis, skip, &pair[0]).reverse(&[axis]);
         let after = x.narrow(axis, x.dim(axis) - skip - &pair[1], &pair[1]).reverse(&[axis]);
         x.builder().concat(&[before, x, after], axis)
     }))
+}
+
+/// `x` with all axes after the first made into one.
+pub fn as_matrix(x: Val) -> Val {
+    x.reshape(&[x.dim(0), x.shape().iter().skip(1).product()])
 }
 
 fn block_of(block: Val) -> Result<Vec<usize>> {

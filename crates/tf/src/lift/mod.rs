@@ -1,17 +1,32 @@
 //! The meaning of each TensorFlow op, in core ops.
 
 mod arithmetic;
+mod colour;
 mod control;
 mod convolution;
 mod creation;
+mod detection;
 mod einsum;
+mod fourier;
+mod gradients;
+mod image;
 mod indexing;
 mod layout;
+mod list;
+mod lists;
+mod matrices;
 mod nn;
 mod node;
+mod patches;
+mod quantization;
+mod random;
 mod reduction;
+mod segments;
 mod slicing;
+mod sparse;
+mod special;
 mod state;
+mod tables;
 
 use std::sync::LazyLock;
 
@@ -34,6 +49,20 @@ const FAMILIES: &[(&str, &[Row])] = &[
     ("Matrix products", einsum::LIFTS),
     ("Convolution and pooling", convolution::LIFTS),
     ("Activations, normalization and losses", nn::LIFTS),
+    ("Patches", patches::LIFTS),
+    ("Special functions", special::LIFTS),
+    ("Diagonals and linear algebra", matrices::LIFTS),
+    ("Segments and counting", segments::LIFTS),
+    ("Sparse tensors", sparse::LIFTS),
+    ("Fourier transforms", fourier::LIFTS),
+    ("Resizing and cropping", image::LIFTS),
+    ("Colour", colour::LIFTS),
+    ("Non-max suppression", detection::LIFTS),
+    ("Simulated quantization", quantization::LIFTS),
+    ("Random numbers", random::LIFTS),
+    ("Gradients", gradients::LIFTS),
+    ("Tensor lists and arrays", lists::LIFTS),
+    ("Tables and assets", tables::LIFTS),
     ("Calls and control flow", control::LIFTS),
     ("Variables", state::LIFTS),
 ];
@@ -99,6 +128,11 @@ mod prelude {
 
     pub fn axis_of(x: Val, index: Val) -> Result<usize> {
         x.axis(index.to_int("the axis")?)
+    }
+
+    /// The one element of an operand that is a size.
+    pub fn as_size(x: Val) -> Dim {
+        x.reshape(&[]).to_sizes().pop().unwrap_or(Dim::Unknown)
     }
 
     /// Broadcasts values to their common shape.

@@ -36,6 +36,14 @@ fn batch_norm<'b>(n: &Node<'_, 'b>, [x, scale, offset, mean, variance]: [Val<'b>
     Ok(results.into_iter().take(n.result_count()).collect())
 }
 
+/// For each channel, the sum of those within the node's radius of it.
+pub fn sums_across_channels<'b>(n: &Node, x: Val<'b>) -> Result<Val<'b>> {
+    let ([batch, height, width, depth], radius) = (x.dims()?, n.attr::<usize>("depth_radius")?);
+    let window = Window { strides: vec![1, 1], dilations: vec![1, 1], padding: Padding::Same };
+    let ones = 1.like(x).broadcast(&dims![1, 2 * radius + 1, 1, 1]);
+    Ok(x.reshape(&dims![batch, height * width, depth, 1]).binary(Conv { window, groups: 1 }, ones).reshape(&x.shape()))
+}
+
 /// The loss and its gradient.
 fn cross_entropy<'b>(logits: Val<'b>, labels: Val<'b>) -> Result<[Val<'b>; 2]> {
     let [logits, labels] = together([logits, labels])?;
@@ -62,13 +70,7 @@ lifts! {
         let factor = if n.flag("scale_after_normalization")? { factor * scale } else { factor };
         x * factor + (offset - mean * factor)
     };
-    LRN => |n, [x]| {
-        let ([batch, height, width, depth], radius) = (x.dims()?, n.attr::<usize>("depth_radius")?);
-        let window = Window { strides: vec![1, 1], dilations: vec![1, 1], padding: Padding::Same };
-        let squares = x.square().reshape(&dims![batch, height * width, depth, 1]);
-        let sums = squares.binary(Conv { window, groups: 1 }, 1.like(x).broadcast(&dims![1, 2 * radius + 1, 1, 1]));
-        x * (sums.reshape(&x.shape()) * n.float("alpha")? + n.float("bias")?).pow(-n.float("beta")?)
-    };
+    LRN => |n, [x]| x * (sums_across_channels(n, x.square())? * n.float("alpha")? + n.float("bias")?).pow(-n.float("beta")?);
 
     L2Loss => |_, [x]| x.square().reduce_all(Reduction::Sum) * 0.5;
     SoftmaxCrossEntropyWithLogits => |_, [logits, labels]| cross_entropy(logits, labels)?;

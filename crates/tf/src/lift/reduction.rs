@@ -4,7 +4,30 @@ use super::arithmetic::conjugate;
 use super::prelude::*;
 
 fn reduce<'b>(n: &Node<'_, 'b>, kind: Reduction, x: Val<'b>, axes: Val<'b>) -> Result<Val<'b>> {
-    Ok(x.reduce(kind, &axes_of(x, axes)?, n.attr("keep_dims")?))
+    // Over axes that only the data decides, the rank is known only if they stay, or if a reshape follows.
+    let (graph, node) = n.site.source();
+    let mut users =
+        graph[node].results().iter().flat_map(|&result| graph[result].users().map(move |user| (result, &graph[user])));
+    let is_reshaped = users.all(|(result, user)| user.op.name() == "tf.Reshape" && user.operands()[1..] != [result]);
+    if axes.is_constant() || !(n.flag("keep_dims")? || is_reshaped) {
+        return Ok(x.reduce(kind, &axes_of(x, axes)?, n.flag("keep_dims")?));
+    }
+    let kept = super::creation::unbroadcast_shape(axes).unwrap_or_else(|| {
+        let named =
+            axes.flatten().floor_mod(Dim::from(x.rank().max(1))).expand(1).equal(n.b.iota(x.rank(), axes.dtype()));
+        named.reduce(Reduction::Max, &[0], false).select(n.b.dim(1), n.b.dims(&x.shape())).to_sizes()
+    });
+    ensure!(kept.len() == x.rank(), "the axes do not suit {}", x.ty());
+    Ok(kept.iter().enumerate().fold(x, |x, (axis, kept)| match kept {
+        Dim::Const(1) => x.reduce(kind, &[axis], true),
+        _ if kept.as_const().is_some() || *kept == x.dim(axis) => x,
+        _ => {
+            // The axis is split in two, one of them of size 1.
+            let mut shape = x.shape_with(axis, kept);
+            shape.insert(axis, x.dim(axis).floor_div(kept.larger(1)));
+            x.reshape(&shape).reduce(kind, &[axis], false)
+        }
+    }))
 }
 
 fn arg_reduce<'b>(n: &Node<'_, 'b>, largest: bool, x: Val<'b>, axis: Val<'b>) -> Result<Val<'b>> {
@@ -29,9 +52,8 @@ fn scan<'b>(
             .take_while(|&by: &usize| by < size)
             .fold(start, |x, by| combine(x, shift(x, by.into()))),
         None => {
-            let round = |state: &[Val<'b>]| {
-                Ok(vec![state[0] * 2, combine(state[1], shift(state[1], state[0].to_sizes().remove(0)))])
-            };
+            let round =
+                |state: &[Val<'b>]| Ok(vec![state[0] * 2, combine(state[1], shift(state[1], as_size(state[0])))]);
             n.b.while_loop(&[n.b.dim(1), start], |state| Ok(state[0].less(&size)), round)?[1]
         }
     };
@@ -89,7 +111,7 @@ lifts! {
     CumulativeLogsumexp => |n, [x, axis]| scan(n, x, axis, f64::NEG_INFINITY, log_add_exp)?;
 
     TopKV2 => |n, [x, k]| {
-        let [values, positions] = top_k(x, k.to_sizes().pop().unwrap_or(Dim::Unknown))?;
+        let [values, positions] = top_k(x, as_size(k))?;
         [values, positions.cast(n.dtype(1)?)]
     };
     TopK => |n, [x]| top_k(x, n.attr::<usize>("k")?)?;

@@ -17,6 +17,9 @@ pub struct State {
     /// The variables that are not taken for constants.
     changing: BTreeSet<SmolStr>,
     written: Mutex<BTreeSet<SmolStr>>,
+    table_types: Mutex<FxHashMap<SmolStr, [DType; 2]>>,
+    /// The keys and the values of each table that the initializer filled.
+    tables: Mutex<FxHashMap<SmolStr, [Tensor; 2]>>,
     /// While the initializer is lifted, its writes take effect at once.
     initializing: bool,
     failed_initializers: Mutex<Vec<Refusal>>,
@@ -70,6 +73,25 @@ impl State {
         }
     }
 
+    pub fn declare_table(&self, name: SmolStr, types: [DType; 2]) {
+        lock(&self.table_types).insert(name, types);
+    }
+
+    /// The types of a table's keys and values.
+    pub fn table_types(&self, name: &str) -> Result<[DType; 2]> {
+        lock(&self.table_types).get(name).copied().ok_or_else(|| error!("an operand is not a table"))
+    }
+
+    pub fn table(&self, name: &str) -> Result<[Tensor; 2]> {
+        lock(&self.tables).get(name).cloned().ok_or_else(|| self.never_filled("table", name))
+    }
+
+    pub fn fill_table(&self, name: SmolStr, contents: [Tensor; 2]) -> Result<()> {
+        ensure!(self.initializing, "a table can be filled only when the model is loaded");
+        lock(&self.tables).insert(name, contents);
+        Ok(())
+    }
+
     fn variable(&self, name: &str) -> Result<Variable> {
         lock(&self.variables).get(name).cloned().ok_or_else(|| self.never_filled("variable", name))
     }
@@ -78,7 +100,7 @@ impl State {
 /// Keeps the name of a resource that the checkpoint lacks apart from the names of those that it has.
 const UNSAVED: &str = "unsaved:";
 
-fn handle<'b>(n: &Node<'_, 'b>) -> Result<Val<'b>> {
+pub fn handle<'b>(n: &Node<'_, 'b>) -> Result<Val<'b>> {
     let (graph, node) = n.site.source();
     let name = match (n.attrs.get("variable"), n.attr_or("shared_name", SmolStr::default())?, &graph[node].loc) {
         (Ok(saved), ..) => saved,
@@ -88,7 +110,7 @@ fn handle<'b>(n: &Node<'_, 'b>) -> Result<Val<'b>> {
     Ok(n.b.emit(Handle { name }, &[]))
 }
 
-fn name_of(handle: Val) -> Result<SmolStr> {
+pub fn name_of(handle: Val) -> Result<SmolStr> {
     handle
         .def()
         .map(|(Handle { name }, [])| name)

@@ -20,7 +20,7 @@ mod proto {
 pub use checkpoint::Checksums;
 pub use file::map_file;
 pub use graph_def::read_graph_def;
-pub use saved_model::{INITIALIZER, read_saved_model};
+pub use saved_model::{ASSETS, INITIALIZER, read_saved_model};
 pub use values::element_type;
 
 /// Which part of a model to read. What is empty takes its default.

@@ -19,6 +19,9 @@ const DEFAULT_SIGNATURE: &str = "serving_default";
 /// The attribute of a module that names the function to run once before any other.
 pub const INITIALIZER: &str = "tf.initializer";
 
+/// The attribute of a module that gives the folder of its assets.
+pub const ASSETS: &str = "tf.assets";
+
 pub fn read_saved_model(folder: &Path, selection: &Selection) -> Result<Model> {
     let path =
         ["saved_model.pb", "saved_model.pbtxt"].map(|name| folder.join(name)).into_iter().find(|path| path.exists());
@@ -55,7 +58,10 @@ pub fn read_saved_model(folder: &Path, selection: &Selection) -> Result<Model> {
         (None, Some(saver)) => restorer.by_saver(&nodes, &needed, &saver.restore_op_name)?,
         (None, None) => Vec::new(),
     };
-    let mut bindings = assets(&meta, &nodes, folder).context(&in_file)?;
+    let mut bindings = assets(&meta, &nodes).context(&in_file)?;
+    if !bindings.is_empty() {
+        module.attrs.set(ASSETS, smol_str::SmolStr::from(folder.join("assets").to_string_lossy()));
+    }
     let mut named = FxHashSet::default();
     for (node, variable) in restored {
         let handle = tf_op("VarHandleOp", attrs! { variable: variable.name }, Effect::None);
@@ -175,14 +181,13 @@ fn initializers(meta: &proto::MetaGraph) -> Vec<String> {
 }
 
 /// The loader feeds the path of each asset to a node of its own.
-fn assets(meta: &proto::MetaGraph, nodes: &Nodes, folder: &Path) -> Result<Bindings> {
+fn assets(meta: &proto::MetaGraph, nodes: &Nodes) -> Result<Bindings> {
     let older = collections(meta, &["saved_model_assets"]).flat_map(|c| &c.any_list).flat_map(|list| &list.value);
     let all = meta.asset_file_def.iter().cloned().map(Ok).chain(older.map(|packed| decode(packed.value.clone())));
     let bind = |asset: Result<proto::Asset>| {
         let asset = asset?;
         let path = Tensor::strings(&[], vec![asset.filename.into()]);
-        let folder = smol_str::SmolStr::from(folder.join("assets").to_string_lossy());
-        let op = tf_op("Asset", attrs! { filename: path, folder: folder }, Effect::None);
+        let op = tf_op("Asset", attrs! { filename: path }, Effect::None);
         Ok((nodes.port(&asset.tensor_info.unwrap_or_default().name)?.node, (op, Type::of(&path))))
     };
     all.map(bind).collect()

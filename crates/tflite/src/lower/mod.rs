@@ -12,6 +12,7 @@ mod legalize;
 mod linear;
 mod reduce;
 mod shapes;
+mod signal;
 mod state;
 
 use std::cell::{Cell, RefCell};
@@ -36,13 +37,20 @@ pub struct Lowered {
     pub narrowed: Vec<Loc>,
 }
 
-/// Lowers a module of core ops that has no lists, and complex numbers only at its ends.
+/// Lowers a module of core ops that does no arithmetic on complex numbers.
 pub fn lower(module: &Module) -> Result<Lowered> {
-    let initializer = state::initializer(module);
+    let tables = state::tables(module);
+    let initializer = state::initializer(module, &tables);
     let functions: Vec<_> = module.functions.iter().chain(&initializer).collect();
     let each = functions.par_iter().map(|function| {
         let b = rebuild(module, function, &())?;
-        let lowering = Lowering { b: &b, report: Default::default(), widenings: Default::default(), steps: 0.into() };
+        let lowering = Lowering {
+            b: &b,
+            tables: &tables,
+            report: Default::default(),
+            widenings: Default::default(),
+            steps: 0.into(),
+        };
         if initializer.is_some() && function.signature.is_some() {
             state::call_initializer(&b);
         }
@@ -66,6 +74,8 @@ const MAX_STEPS: usize = 50_000_000;
 
 struct Lowering<'b> {
     b: &'b Builder,
+    /// The keys of each hash table, by its number.
+    tables: &'b [Tensor],
     report: RefCell<Report>,
     /// The casts that were added only because a kernel lacks a float type.
     widenings: RefCell<FxHashSet<Value>>,
@@ -149,7 +159,10 @@ impl<'b> Site<'_, 'b> {
             (Op::If(_), _) => return control::with_regions(self, &IF),
             (Op::While(_), _) => return control::with_regions(self, &WHILE),
             (Op::Write(op), &[value]) => return Ok(Some(state::write(op, value))),
-            (Op::TopK(_), _) => return self.builtin_all(&TOPK_V2).map(Some),
+            (Op::TopK(_), &[x, k]) => return self.builtin_all(&TOPK_V2, Attrs::default(), &[x, int32(k)]).map(Some),
+            (Op::Unique(_), _) => {
+                return self.builtin_all(&UNIQUE, attrs! { idx_out_type: DType::I32 }, self.operands).map(Some);
+            }
 
             (Op::Dims(op), _) => shapes::dims(self, op)?,
             (Op::Iota(op), &[count]) => shapes::iota(op, count),
@@ -180,6 +193,10 @@ impl<'b> Site<'_, 'b> {
             (Op::CumSum(op), &[x]) => reduce::cumsum(self, op, x)?,
             (Op::MatMul(op), &[a, b]) => linear::matmul(self, op, a, b)?,
             (Op::Conv(_) | Op::ConvTranspose(_) | Op::Pool(_), _) if self.dtype() != DType::F32 => self.widened()?,
+            (Op::Resize(op), &[x, size]) => signal::resize(self, op, x, size)?,
+            (Op::Rfft(_), &[x]) => signal::rfft(self, x)?,
+            (Op::Lookup(op), &[keys]) => state::look_up(self, op, keys),
+            (Op::Random(op), &[shape]) => state::random(self, op, shape),
             (Op::Read(op), []) => state::read(self, op),
             _ => return self.decomposed().map(Some),
         };
@@ -210,22 +227,16 @@ impl<'b> Site<'_, 'b> {
 
     /// A builtin with this node's result, or the same op in a type that the builtin has.
     fn builtin(&self, builtin: &'static Builtin, attrs: Attrs, operands: &[Val<'b>]) -> Result<Val<'b>> {
-        if builtin.takes(self.dtype()) {
-            Ok(emit(self.b, builtin, attrs, operands, self.y().ty()))
-        } else {
-            self.widened()
-        }
+        Ok(self.builtin_all(builtin, attrs, operands)?[0])
     }
 
-    /// The same, for an op with several results whose operands are those of the builtin.
-    fn builtin_all(&self, builtin: &'static Builtin) -> Result<Vec<Val<'b>>> {
+    /// The same, for an op with several results.
+    fn builtin_all(&self, builtin: &'static Builtin, attrs: Attrs, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         if !builtin.takes(self.dtype()) {
             return self.widened_all();
         }
-        let operands =
-            Vec::from_iter(self.operands.iter().enumerate().map(|(i, x)| if i > 0 { int32(*x) } else { *x }));
         let types = self.results.iter().map(|result| result.ty()).collect();
-        Ok(self.b.foreign(foreign(builtin, Attrs::default(), Effect::None), &operands, types, &[]))
+        Ok(self.b.foreign(foreign(builtin, attrs, Effect::None), operands, types, &[]))
     }
 }
 

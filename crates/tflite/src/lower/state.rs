@@ -1,13 +1,26 @@
-//! Variables, and the subgraph that gives them their first values.
+//! Variables and hash tables, the subgraph that fills them, and random numbers.
 
-use litemill_ir::{Attr, ElementType, Function, Graph, Module};
+use litemill_ir::{Attr, ElementType, Function, Graph, Module, Op};
 
 use super::prelude::*;
 
 const INITIALIZER: &str = "litemill.initialize";
 
-pub(super) fn initializer(module: &Module) -> Option<Function> {
+/// The keys of each table that any function looks into.
+pub(super) fn tables(module: &Module) -> Vec<Tensor> {
+    let ops =
+        module.functions.iter().flat_map(|function| function.graph.nodes_since(0).map(|node| &function.graph[node].op));
+    let keys: indexmap::IndexSet<_> =
+        ops.filter_map(|op| if let Op::Lookup(op) = op { Some(&op.keys) } else { None }).collect();
+    keys.into_iter().cloned().collect()
+}
+
+pub(super) fn initializer(module: &Module, tables: &[Tensor]) -> Option<Function> {
     let b = Builder::default();
+    for (id, keys) in tables.iter().enumerate() {
+        let operands = [table(&b, id), b.constant(keys.clone()), b.constant(Tensor::vector(0..keys.len() as i64))];
+        b.foreign(foreign(&HASHTABLE_IMPORT, Attrs::default(), Effect::Write), &operands, Vec::new(), &[]);
+    }
     for variable in &module.variables {
         b.emit_all(Write { variable: variable.name.clone() }, &[b.constant(variable.initial.clone())]).ok()?;
     }
@@ -54,4 +67,21 @@ pub(super) fn write<'b>(op: &Write, value: Val<'b>) -> Vec<Val<'b>> {
         Vec::new(),
         &[],
     )
+}
+
+fn table(b: &Builder, id: usize) -> Val<'_> {
+    let attrs = attrs! { table_id: id as i32, key_dtype: DType::String, value_dtype: DType::I64 };
+    b.foreign(foreign(&HASHTABLE, attrs, Effect::Read), &[], vec![resource_type(&[Dim::ONE])], &[])[0]
+}
+
+pub(super) fn look_up<'b>(s: &Site<'_, 'b>, op: &Lookup, keys: Val<'b>) -> Val<'b> {
+    let id = s.lowering.tables.iter().position(|own| *own == op.keys).unwrap_or_default();
+    let operands = [table(s.b, id), keys, s.b.constant(Tensor::vector([-1i64]))];
+    s.b.foreign(foreign(&HASHTABLE_FIND, Attrs::default(), Effect::Read), &operands, vec![s.y().ty()], &[])[0]
+}
+
+pub(super) fn random<'b>(s: &Site<'_, 'b>, op: &Random, shape: Val<'b>) -> Val<'b> {
+    let builtin = if op.normal { &RANDOM_STANDARD_NORMAL } else { &RANDOM_UNIFORM };
+    let op = foreign(builtin, attrs! { seed: op.seeds[0], seed2: op.seeds[1] }, Effect::Read);
+    s.b.foreign(op, &[int32(shape).flatten()], vec![s.y().ty()], &[])[0]
 }

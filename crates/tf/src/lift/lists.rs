@@ -1,0 +1,125 @@
+//! Tensor lists, and TF1's tensor arrays, whose list travels as their "flow" value.
+
+use litemill_ir::Shape;
+
+use super::indexing::{Update, scatter_rows};
+use super::list::{Dense, List};
+use super::prelude::*;
+
+/// The shape that an operand declares for the elements, if it leaves nothing out.
+fn declared(shape: Val) -> Option<Vec<Dim>> {
+    let sizes = (shape.rank() == 1).then(|| shape.to_dims())?;
+    sizes.iter().all(Dim::is_size).then_some(sizes)
+}
+
+fn declared_by_attr(n: &Node, name: &str) -> Option<Vec<Dim>> {
+    n.attr::<Option<Shape>>(name).ok()?.map(|shape| shape.to_vec()).filter(|shape| !shape.contains(&Dim::Unknown))
+}
+
+fn new<'b>(length: Val<'b>, dtype: Result<DType>, element: Option<Vec<Dim>>) -> Val<'b> {
+    let unwritten = List::Unwritten(length);
+    dtype
+        .ok()
+        .zip(element)
+        .map_or(unwritten.clone(), |(dtype, shape)| List::Dense(unwritten.dense(dtype, &shape)))
+        .bundle()
+}
+
+/// A list to read. If it was never written, its elements are zeros of the declared shape.
+fn readable<'b>(list: Val<'b>, dtype: DType, element: Option<Vec<Dim>>) -> Result<Dense<'b>> {
+    match (List::of(list)?, element) {
+        (List::Dense(dense), _) => Ok(dense),
+        (unwritten, Some(shape)) => Ok(unwritten.dense(dtype, &shape)),
+        _ => bail!("the list is read before anything gives its elements a shape"),
+    }
+}
+
+fn set<'b>(list: Val<'b>, index: Val<'b>, item: Val<'b>, may_grow: bool) -> Result<Val<'b>> {
+    let (list, index) = (List::of(list)?, as_size(index));
+    let list = if may_grow { list.resize(list.length().larger(&index + 1)) } else { list };
+    Ok(list.set(index, item)?.bundle())
+}
+
+fn scatter<'b>(list: List<'b>, indices: Val<'b>, rows: Val<'b>, may_grow: bool) -> Result<Val<'b>> {
+    let needed = super::segments::count_of(indices);
+    let is_whole = indices.def::<Iota, 1>().is_some()
+        || indices.constant().is_some_and(|at| at == Tensor::vector(0..at.len() as i32));
+    if is_whole && (list.length() == indices.count() || list.length() == Dim::ZERO) {
+        return Ok(List::of_rows(rows)?.bundle());
+    }
+    let list = if may_grow { list.resize(list.length().larger(needed)) } else { list };
+    let dense = list.dense(rows.dtype(), &rows.shape()[rows.axis(0)? + 1..]);
+    ensure!(!dense.is_ragged(), "scattering into a list whose elements may differ in shape is not supported");
+    Ok(List::of_rows(scatter_rows(dense.buffer, indices, rows, Update::Combine(Reduction::Last))?)?.bundle())
+}
+
+/// The handle of a tensor array says only whether the array grows.
+fn grows(handle: Val) -> bool {
+    handle.splat() != Some(0.0)
+}
+
+/// Lists have gradients, which are lists.
+pub fn add<'b>(a: Val<'b>, b: Val<'b>) -> Result<Val<'b>> {
+    Ok(match (List::of(a)?, List::of(b)?) {
+        (List::Dense(a), List::Dense(b)) => List::of_rows(a.stack(None) + b.stack(None))?.bundle(),
+        (List::Unwritten(_), _) => b,
+        _ => a,
+    })
+}
+
+pub fn zeros_like(list: Val) -> Result<Val> {
+    let mut zeros = List::of(list)?;
+    if let List::Dense(dense) = &mut zeros {
+        dense.buffer = dense.buffer.full_like(0);
+    }
+    Ok(zeros.bundle())
+}
+
+pub fn is_list(value: Val) -> bool {
+    List::of(value).is_ok()
+}
+
+lifts! {
+    TensorListReserve => |n, [shape, length]| new(length, n.attr("element_dtype"), declared(shape));
+    EmptyTensorList => |n, [shape, _]| new(n.b.dim(0), n.attr("element_dtype"), declared(shape));
+    TensorListFromTensor => |_, [x, _]| List::of_rows(x)?.bundle();
+    TensorListSplit => |_, [x, _, lengths]| Dense::split(x, lengths)?.bundle();
+    TensorListScatter => |n, [rows, indices, _]| scatter(List::Unwritten(n.b.dim(0)), indices, rows, true)?;
+    TensorListScatterV2 => |_, [rows, indices, _, length]| scatter(List::Unwritten(length.maximum(0)), indices, rows, true)?;
+    TensorListScatterIntoExistingList => |_, [list, rows, indices]| scatter(List::of(list)?, indices, rows, true)?;
+    TensorListSetItem => |n, [list, index, item]| set(list, index, item, n.flag("resize_if_index_out_of_bounds")?)?;
+    TensorListPushBack => |_, [list, item]| List::of(list)?.push(item)?.bundle();
+    TensorListResize => |_, [list, length]| List::of(list)?.resize(as_size(length)).bundle();
+    TensorListGetItem => |n, [list, index, shape]| readable(list, n.dtype(0)?, declared(shape))?.get(index);
+    TensorListPopBack => |n, [list, shape]| {
+        let dense = readable(list, n.dtype(1)?, declared(shape))?;
+        let last = (dense.buffer.dim(0) - 1).larger(0);
+        [List::Dense(dense.clone()).resize(last.clone()).bundle(), dense.get(n.b.dim(last))]
+    };
+    TensorListStack => |n, [list, shape]| readable(list, n.dtype(0)?, declared(shape))?.stack(None);
+    TensorListGather => |n, [list, indices, shape]| readable(list, n.dtype(0)?, declared(shape))?.stack(Some(indices));
+    TensorListConcat => |n, [list]| readable(list, n.dtype(0)?, declared_by_attr(n, "element_shape"))?.concat()?;
+    TensorListConcatV2 => |n, [list, shape, _]| readable(list, n.dtype(0)?, declared(shape))?.concat()?;
+    TensorListLength => |n, [list]| n.b.dim(List::of(list)?.length());
+    TensorListElementShape => |n, [list]| match super::list::Form::of(list) {
+        super::list::Form::Dense(element) => {
+            let sizes = Vec::from_iter(element.dims().map(|size| if *size == Dim::Unknown { Dim::Const(-1) } else { size.clone() }));
+            n.b.dims_as(&sizes, &[sizes.len()], n.dtype(0)?)
+        }
+        _ => n.b.scalar(n.dtype(0)?, -1),
+    };
+
+    TensorArrayV3 => |n, [length]| {
+        [n.b.scalar(DType::Bool, n.flag("dynamic_size")?), new(length, n.attr("dtype"), declared_by_attr(n, "element_shape"))]
+    };
+    TensorArrayWriteV3 => |_, [handle, index, item, list]| set(list, index, item, grows(handle))?;
+    TensorArrayScatterV3 => |_, [handle, indices, rows, list]| scatter(List::of(list)?, indices, rows, grows(handle))?;
+    TensorArraySplitV3 => |_, [_, x, lengths, _]| Dense::split(x, lengths)?.bundle();
+    TensorArrayReadV3 => |n, [_, index, list]| readable(list, n.dtype(0)?, None)?.get(index);
+    TensorArrayGatherV3 => |n, [_, indices, list]| {
+        readable(list, n.dtype(0)?, declared_by_attr(n, "element_shape"))?.stack(Some(indices))
+    };
+    TensorArrayConcatV3 => |n, [_, list]| readable(list, n.dtype(0)?, None)?.concat()?;
+    TensorArraySizeV3 => |n, [_, list]| n.b.dim(List::of(list)?.length());
+    TensorArrayCloseV3 => |_, [_]| ();
+}

@@ -1,0 +1,131 @@
+//! Random numbers. A stateful op has TensorFlow's distribution; a stateless one has its very numbers.
+
+use std::f64::consts::{SQRT_2, TAU};
+
+use super::prelude::*;
+use super::reduction::{search, top_k};
+use super::special::inverse_erf;
+
+fn draw<'b>(n: &Node<'_, 'b>, shape: &[Dim], normal: bool) -> Result<Val<'b>> {
+    Ok(n.b.emit(Random { normal, seeds: [n.attr("seed")?, n.attr("seed2")?] }, &[n.b.dims(shape)]))
+}
+
+/// Narrows numbers in `[0, 1)` without rounding any up to 1.
+fn narrowed(unit: Val, dtype: DType) -> Val {
+    let steps = match dtype {
+        DType::F16 => 1 << 10,
+        DType::BF16 => 1 << 7,
+        _ => return unit.cast(dtype),
+    };
+    ((unit * steps).floor() / steps).cast(dtype)
+}
+
+/// The two halves of a 64-bit number, low first, as int32.
+fn halves(x: Val<'_>) -> [Val<'_>; 2] {
+    [0, 1].map(|half| x.apply(Bitcast { to: DType::I32 }).pick(x.rank(), half))
+}
+
+fn unsigned(word: Val) -> Val {
+    word.apply(Bitcast { to: DType::U32 }).cast(DType::I64)
+}
+
+/// Philox 4×32 with ten rounds.
+fn philox<'b>(mut counter: [Val<'b>; 4], mut key: [Val<'b>; 2]) -> [Val<'b>; 4] {
+    const MULTIPLIERS: [u32; 2] = [0xd251_1f53, 0xcd9e_8d57];
+    const KEY_STEPS: [u32; 2] = [0x9e37_79b9, 0xbb67_ae85];
+    for _ in 0..10 {
+        let [[low0, high0], [low1, high1]] =
+            [0, 1].map(|i| halves(unsigned(counter[2 * i]) * f64::from(MULTIPLIERS[i])));
+        let mix = |a: Val<'b>, b: Val<'b>, c: Val<'b>| a.binary(Binary::Xor, b).binary(Binary::Xor, c);
+        counter = [mix(high1, counter[1], key[0]), low1, mix(high0, counter[3], key[1]), low0];
+        key = [0, 1].map(|i| (key[i].cast(DType::I64) + f64::from(KEY_STEPS[i])).cast(DType::I32));
+    }
+    counter
+}
+
+/// The key and the counter, of one and two uint64, that TensorFlow makes of a seed.
+fn key_and_counter<'b>(seed: Val<'b>) -> [Val<'b>; 2] {
+    let (b, [[a, c], [d, e]]) = (seed.builder(), [0, 1].map(|i| halves(seed.cast(DType::I64).pick(0, i))));
+    let mixed = philox([a, c, d, e], [0x3ec8_f720, 0x0246_1e29].map(|word| b.dim(word)));
+    let joined =
+        |words: &[Val<'b>]| b.stack(words, 0).reshape(&dims![words.len() / 2, 2]).apply(Bitcast { to: DType::U64 });
+    [joined(&mixed[..2]), joined(&[b.dim(0), b.dim(0), mixed[2], mixed[3]])]
+}
+
+/// At least `count` random words, a multiple of four.
+fn words<'b>(n: &Node<'_, 'b>, count: &Dim, source: &[Val<'b>]) -> Result<Val<'b>> {
+    const PHILOX: i64 = 1;
+    const AUTOMATIC: i64 = 3;
+    let [key, counter] = match *source {
+        [seed] => key_and_counter(seed),
+        [key, counter, method] if matches!(method.to_int("the algorithm")?, PHILOX | AUTOMATIC) => [key, counter],
+        _ => bail!("only the Philox algorithm is supported"),
+    };
+    let [low, high] = [0, 1].map(|i| counter.apply(Bitcast { to: DType::I64 }).pick(0, i));
+    let blocks = n.b.iota(count.ceil_div(4), DType::I64) + low;
+    let [[a, c], [d, e]] = [blocks, (low.less(0) & blocks.greater_equal(0)).cast(DType::I64) + high].map(halves);
+    Ok(n.b.stack(&philox([a, c, d, e], halves(key.apply(Bitcast { to: DType::I64 }).pick(0, 0))), 1).flatten())
+}
+
+/// A float32 in `[0, 1)` from the low 23 bits of a word.
+fn unit(word: Val) -> Val {
+    (word & 0x7f_ffff).cast(DType::F32) / (1 << 23)
+}
+
+fn stateless<'b>(
+    n: &Node<'_, 'b>,
+    shape: Val<'b>,
+    source: &[Val<'b>],
+    make: impl Fn(Val<'b>) -> Val<'b>,
+) -> Result<Val<'b>> {
+    let (shape, dtype) = (shape.to_sizes(), n.dtype(0)?);
+    ensure!(
+        matches!(dtype, DType::F32 | DType::I32),
+        "stateless random numbers can only be float32 or int32, not {dtype}"
+    );
+    let count: Dim = shape.iter().product();
+    Ok(make(words(n, &count, source)?).narrow(0, 0, count).reshape(&shape))
+}
+
+/// Box and Muller's method, on pairs of words.
+fn normals(words: Val) -> Val {
+    let pairs = unit(words).reshape(&dims![words.count().floor_div(2), 2]);
+    let (radius, angle) = ((pairs.pick(1, 0).maximum(1e-7).log() * -2).sqrt(), pairs.pick(1, 1) * TAU);
+    words.builder().stack(&[angle.sin() * radius, angle.cos() * radius], 1).flatten()
+}
+
+lifts! {
+    RandomUniform => |n, [shape]| narrowed(draw(n, &shape.to_sizes(), false)?, n.dtype(0)?);
+    RandomStandardNormal => |n, [shape]| draw(n, &shape.to_sizes(), true)?.cast(n.dtype(0)?);
+    TruncatedNormal => |n, [shape]| {
+        // The share of a normal distribution that lies within two deviations.
+        const WITHIN: f64 = 0.954_499_736_103_641_6;
+        let x = (draw(n, &shape.to_sizes(), false)? * 2 - 1) * WITHIN;
+        (inverse_erf(x, 1.0 - x.square()) * SQRT_2).clamp(-2.0, 2.0).cast(n.dtype(0)?)
+    };
+    RandomUniformInt => |n, [shape, low, high]| {
+        // Three draws make 63 random bits, so that any range is covered evenly.
+        let draws = (draw(n, &[&dims![3], &shape.to_sizes()[..]].concat(), false)? * (1 << 21)).cast(DType::I64);
+        let bits = (draws.pick(0, 0) * (1 << 21) + draws.pick(0, 1)) * (1 << 21) + draws.pick(0, 2);
+        bits.floor_mod(high.cast(DType::I64) - low.cast(DType::I64)).cast(low.dtype()) + low
+    };
+    RandomShuffle => |n, [x]| match x.shape().first() {
+        Some(rows) => x.gather(top_k(draw(n, std::slice::from_ref(rows), false)?, rows)?[1], 0),
+        None => x,
+    };
+    Multinomial => |n, [logits, samples]| {
+        let ([batch, classes], shares) = (logits.dims()?, logits.cast(DType::F32).apply(Softmax { log: false }));
+        let totals = shares.apply(CumSum { axis: 1, exclusive: false, reverse: false });
+        let points = draw(n, &[batch, as_size(samples)], false)? * totals.narrow(1, &classes - 1, 1);
+        search(totals, points, Compare::LessEqual)?.minimum(classes - 1).cast(n.dtype(0)?)
+    };
+
+    StatelessRandomGetKeyCounter => |_, [seed]| key_and_counter(seed);
+    StatelessRandomGetAlg => |n, []| n.b.dim(1);
+    StatelessRandomUniform | StatelessRandomUniformV2 => |n, [shape, ref source @ ..]| stateless(n, shape, source, unit)?;
+    StatelessRandomNormal | StatelessRandomNormalV2 => |n, [shape, ref source @ ..]| stateless(n, shape, source, normals)?;
+    StatelessRandomUniformInt | StatelessRandomUniformIntV2 => |n, [shape, ref source @ .., low, high]| {
+        let [low, high] = [low, high].map(|bound| bound.cast(DType::I64));
+        stateless(n, shape, source, |words| (unsigned(words).floor_mod(high - low) + low).cast(DType::I32))?
+    };
+}
