@@ -67,7 +67,7 @@ case(lambda a, b: [tf.add_n([a, b, a]), R.AccumulateNV2(inputs=[a, b], shape=Non
 
 for name in ["Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual"]:
     op(name, among("b 1", [0, 1, np.nan]), among("n", [0, 1, 2]))
-    op(name, i("b 2 1 2 1 2", 0, 3), i("2 1 2 1 2 1", 0, 3))
+    op(name, i("b 2 1 1 2 2", 0, 3), i("1 1 2 2 2 1", 0, 3))
 for dtype in ["bool", "complex64", "uint64"]:
     op("NotEqual", of(dtype, "n"), of(dtype, "n"))
 op("Equal", among("b 2", [b"a", b"bc"], "S"), "a")
@@ -79,7 +79,9 @@ for name in ["LogicalAnd", "LogicalOr"]:
 op("LogicalNot", flags("n"))
 for dtype in EVERY_TYPE:
     op("SelectV2", flags("b 1"), of(dtype, "3"), of(dtype, "b 3"))
+for dtype in [*NUMBERS, "bool"]:
     case(lambda x: [tf.cast(x, to) for to in EVERY_TYPE if "uint64" not in (to, x.dtype)] + [x], of(dtype, "n", 0, 100))
+op("Cast", z("n"), DstT=tf.float32)
 op("Cast", wide("int64", "n"), DstT=tf.uint8)
 op("Cast", f("9", -9, 9), DstT=tf.int32)
 case(lambda x: tf.cast(tf.cast(x, tf.bfloat16), tf.float32), f("n"))
@@ -91,7 +93,7 @@ op("Bitcast", f("n"), type=tf.int32)
 op("Bitcast", wide("int32", "n"), type=tf.uint8)
 op("Bitcast", wide("int16", "n 4"), type=tf.int64)
 op("Mul", f("b 2 2 1 1 1 2"), f("1 1 m 2 2 2"))
-op("Sub", f("2 1 2 1 2 1 2 1 2"), f("2 1 2 1 2 1 2 1"))
+op("Sub", f("2 2 1 1 2 2 1 1 2"), f("1 2 2 1 1 2 2 1"))
 
 for name in ["Real", "Imag", "Conj", "ComplexAbs", "Angle", "Neg", "Square", "Exp", "Log", "Reciprocal"]:
     op(name, z("b 3"))

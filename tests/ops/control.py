@@ -23,6 +23,9 @@ case(lambda a, b, x: tf.cond(a, lambda: tf.cond(b, lambda: x, lambda: x + 1), la
 case(lambda x: tf.cond(tf.rank(x) == 1, lambda: x + 1, lambda: x - 1), f("n"))
 case(lambda c, x: tf.cond(c, lambda: x * x, lambda: tf.math.conj(x)), flags(), z("n"))
 case(gradient(lambda x: tf.cond(tf.reduce_sum(x) > 0, lambda: tf.tanh(x) * x, lambda: x * 2)), f("m"))
+case(lambda c, x: tf.cond(c, lambda: [tf.shape(x) * 2, tf.size(x)], lambda: [tf.range(2), rows(x)]), flags(), f("b 3"))
+case(lambda x: tf.cond(rows(x) > 0, lambda: tf.argmax(x), lambda: tf.constant(-1, tf.int64)), f("n"))
+case(lambda x: tf.cond(rows(x) % 2 == 0, lambda: tf.reshape(x, [-1, 2]), lambda: x[:, None]), f("b"))
 case(lambda x: [R.ToBool(input=x), R.ToBool(input=tf.reduce_sum(x))], i("n"))
 
 
@@ -41,6 +44,7 @@ case(lambda n, a: loop(n, lambda k, a, b, c: [a + b, a + b, tf.ones(2)], a, a, a
 case(lambda n, x: loop(n, lambda k, y: [tf.concat([y, x * tf.cast(k, tf.float32)], 0)], x), STEPS, f("n 2"))
 case(lambda n, x: loop(n, lambda k, y: loop(k, lambda j, y: [y + x * tf.cast(j, tf.float32)], y), x), STEPS, f("n"))
 case(lambda n, x: loop(n, lambda k, y: [tf.cond(k % 2 == 0, lambda: y[1:], lambda: y + 1)], x), STEPS, f("h"))
+case(lambda n, x: loop(n, lambda k, y, size: [y[1:], rows(y)], x, tf.constant(0)), STEPS, f("n 2"))
 case(lambda x: loop(0, lambda k, y: [y + 1], x), f("n"))
 case(lambda x: tf.while_loop(lambda y: tf.reduce_sum(y) < 99, lambda y: [y * 2], [x]), f("m", 1, 2))
 case(gradient(lambda x, w: loop(3, lambda k, y: [tf.tanh(y @ w)], x)[0]), f("m 3"), f("3 3", -1, 1))
@@ -90,8 +94,8 @@ def stack_machine(n, x):
 def raw_lists(x):
     whole = lists.tensor_list_from_tensor(x, tf.shape(x)[1:])
     scattered = R.TensorListScatter(tensor=x, indices=[2, 0], element_shape=-1)
-    sized = lists.tensor_list_scatter(x, [3, 0], -1)
-    joined = R.TensorListConcat(input_handle=whole, element_dtype=tf.float32)
+    sized = lists.tensor_list_scatter(x, [3, 0])
+    joined = R.TensorListConcat(input_handle=whole, element_dtype=tf.float32, element_shape=[None])
     shape = lists.tensor_list_element_shape(whole, tf.int32)
     return [shape, *joined, *(lists.tensor_list_stack(each, tf.float32) for each in (scattered, sized))]
 

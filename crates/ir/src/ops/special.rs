@@ -43,10 +43,10 @@ impl CoreOp for Special {
                 x.less(0.0).select(2.0 - tail, tail)
             }
             Special::Log1p => {
-                // Adds back what rounding `1 + x` lost. Far from zero that is too little to matter.
-                let near = x.clamp(-0.5, 1.0);
-                let rounded = near + 1.0;
-                (x + 1.0).log() + (near - (rounded - 1.0)) / rounded
+                // log(1 + near) + log((1 + x) / (1 + near)): the first by a series, and the second is 0 near zero.
+                let near = x.clamp(-1.0 / 16.0, 1.0 / 16.0);
+                let s = near / (near + 2.0);
+                s * s.square().polynomial(&[2.0, 2.0 / 3.0]) + ((x + 1.0) / (near + 1.0)).log()
             }
             Special::Expm1 => {
                 let series: Vec<f64> = (1..9).map(|n| 1.0 / f64::from((1..=n).product::<i32>())).collect();

@@ -22,6 +22,7 @@ pub fn for_op(op: &Op) -> &'static [Rule] {
         ($($rule:ident),*) => { &[$($rule,)* drop_broadcast, sink_transpose, sink_reshape] };
     }
     match op {
+        Op::Binary(Binary::Complex) => &[],
         Op::Binary(Binary::Add) => elementwise![constant_last, neutral_operand, merge_biases],
         Op::Binary(Binary::Sub) => elementwise![neutral_operand, subtract_constant],
         Op::Binary(Binary::Mul) => elementwise![constant_last, neutral_operand, gated_activation, scale_into_layer],

@@ -26,10 +26,12 @@ fn filter_gradient<'b>(n: &Node, x: Val<'b>, shape: &[Dim], y: Val<'b>, groups: 
 fn max_pool_gradient<'b>(n: &Node, x: Val<'b>, y: Val<'b>, sizes: Vec<usize>, strides: Vec<usize>) -> Result<Val<'b>> {
     let (x, y) = (to_channels_last(n, x)?, to_channels_last(n, y)?);
     let patches = Patches::of_pool(n, &x.shape(), sizes, strides)?;
-    from_channels_last(
-        n,
-        patches.gather_back(&Vec::from_iter(patches.winners(x).1.iter().map(|wins| wins.select(y, 0)))),
-    )
+    let (largest, mut wins) = patches.winners(x);
+    if x.rank() == 5 {
+        // Over three axes TensorFlow credits all that come close to the largest, not only the first.
+        wins = Vec::from_iter(patches.taps(x, f64::NEG_INFINITY).iter().map(|&tap| (largest - tap).less(1e-5)));
+    }
+    from_channels_last(n, patches.gather_back(&Vec::from_iter(wins.iter().map(|wins| wins.select(y, 0)))))
 }
 
 /// The adjoint of a gather along an axis of this size.

@@ -109,6 +109,11 @@ lifts! {
         _ => n.b.scalar(n.dtype(0)?, -1),
     };
 
+    // A branch that has a gradient keeps what it computed in optional values: lists of one element.
+    OptionalFromValue => |_, [x]| List::of_rows(x.expand(0))?.bundle();
+    OptionalNone => |n, []| List::Unwritten(n.b.dim(1)).bundle();
+    OptionalGetValue => |n, [optional]| readable(optional, n.dtype(0)?, None)?.get(n.b.dim(0));
+
     TensorArrayV3 => |n, [length]| {
         [n.b.scalar(DType::Bool, n.flag("dynamic_size")?), new(length, n.attr("dtype"), declared_by_attr(n, "element_shape"))]
     };

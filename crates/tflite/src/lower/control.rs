@@ -1,6 +1,7 @@
-//! Branches, loops, and the results of blocks.
+//! Branches and loops, and what the runtime needs at the ends of each subgraph.
 
-use litemill_ir::Graph;
+use litemill_ir::{Block, Graph, Node, Value};
+use rustc_hash::FxHashSet;
 
 use super::layout::constant_shape;
 use super::prelude::*;
@@ -11,25 +12,94 @@ pub(super) fn with_regions<'b>(s: &Site<'_, 'b>, builtin: &'static Builtin) -> R
     s.become_foreign(builtin.name, Attrs::default(), Effect::None)
 }
 
-/// Gives each result of a block a tensor that is computed there and is nothing else.
-///
-/// A signature's outputs need their own names, and the runtime hands buffers between subgraphs by swapping them.
-pub(super) fn own_results(b: &Builder) {
+/// Adapts each block of a lowered function to how the runtime calls it.
+pub(super) fn finish_blocks(b: &Builder) {
     let nodes = b.graph().walk(Graph::ENTRY);
-    let regions = Vec::from_iter(nodes.into_iter().flat_map(|node| b.graph()[node].regions().to_vec()));
-    for block in regions.into_iter().chain([Graph::ENTRY]) {
-        let Some(last) = b.graph()[block].last() else { continue };
-        let (results, arguments) = (b.operands(last), b.graph()[block].arguments().to_vec());
-        b.move_before(last);
-        let own = Vec::from_iter(results.iter().enumerate().map(|(index, &x)| {
-            let is_local = x
-                .node()
-                .is_some_and(|node| b.graph()[node].block() == Some(block) && b.graph()[node].op.name() != CONSTANT);
-            let is_passed_on = block != Graph::ENTRY && results.len() == arguments.len() && arguments[index] == x.id();
-            if is_passed_on || is_local && !results[..index].contains(&x) { x } else { copy(x) }.id()
-        }));
-        b.edit(|graph| graph.set_operands(last, &own));
+    for node in nodes {
+        let (is_loop, regions) = (b.graph()[node].op.name() == WHILE.name, b.graph()[node].regions().to_vec());
+        match regions[..] {
+            [_, body] if is_loop => finish_body(b, body),
+            _ => regions.into_iter().for_each(|branch| finish_branch(b, branch)),
+        }
     }
+    // Each output needs a tensor of its own to carry its name.
+    let inputs = b.graph()[Graph::ENTRY].arguments().to_vec();
+    replace_results(b, Graph::ENTRY, |x, earlier| {
+        (inputs.contains(&x.id()) || is(x, CONSTANT) || earlier.contains(&x) || is_sized_late(x)).then(|| copy(x))
+    });
+}
+
+fn finish_body(b: &Builder, body: Block) {
+    let (arguments, results) = (b.graph()[body].arguments().to_vec(), b.graph().yielded(body).to_vec());
+    // The runtime overwrites the arguments one by one, so a result cannot be another variable's argument.
+    replace_results(b, body, |x, earlier| {
+        let is_shared = !is_local(x, body) && !is(x, CONSTANT) || earlier.contains(&x);
+        (is_shared && arguments[earlier.len()] != x.id()).then(|| copy(x))
+    });
+    // It takes a first axis that goes between 0 and 1 for one that stays as it is.
+    let first_size = |value: &Value| b.val(*value).ty().dims().next().cloned();
+    let last = b.graph()[body].last();
+    if let Some(last) = last.filter(|_| arguments.iter().map(first_size).ne(results.iter().map(first_size))) {
+        add_late_tensor(b, last);
+    }
+}
+
+fn finish_branch(b: &Builder, branch: Block) {
+    let nodes = Vec::from_iter(b.graph().nodes(branch));
+    // The runtime computes some tensors as soon as it knows shapes, and then loses them if they are results.
+    let mut early = FxHashSet::default();
+    for &node in &nodes {
+        let is_early = |x: &Val| is(*x, CONSTANT) || early.contains(&x.id());
+        if b.graph()[node].op.name() == SHAPE.name || b.operands(node).iter().all(is_early) {
+            early.extend(b.results(node).iter().map(|result| result.id()));
+        }
+    }
+    replace_results(b, branch, |x, earlier| match () {
+        () if is(x, CONSTANT) => None,
+        () if early.contains(&x.id()) && SELECT_V2.takes(x.dtype()) => Some(opaque(x)),
+        () => (!is_local(x, branch) || earlier.contains(&x)).then(|| copy(x)),
+    });
+    // It also checks the shapes in the branch that is not taken, which a condition is often there to rule out.
+    if nodes.iter().flat_map(|&node| b.operands(node)).any(|x| x.ty().static_shape().is_none()) {
+        add_late_tensor(b, nodes[0]);
+    }
+}
+
+/// `replace` also gets the results before the one that it is asked about.
+fn replace_results<'b>(b: &'b Builder, block: Block, replace: impl Fn(Val<'b>, &[Val<'b>]) -> Option<Val<'b>>) {
+    let Some(last) = b.graph()[block].last() else { return };
+    let results = b.operands(last);
+    b.move_before(last);
+    let new = Vec::from_iter(results.iter().enumerate().map(|(i, &x)| replace(x, &results[..i]).unwrap_or(x).id()));
+    b.edit(|graph| graph.set_operands(last, &new));
+}
+
+fn is(x: Val, op: &str) -> bool {
+    x.node().is_some_and(|node| x.builder().graph()[node].op.name() == op)
+}
+
+fn is_local(x: Val, block: Block) -> bool {
+    x.node().is_some_and(|node| x.builder().graph()[node].block() == Some(block))
+}
+
+/// Whether the runtime sizes a tensor only as it runs. Its Python API cannot return such a tensor when it is empty.
+fn is_sized_late(x: Val) -> bool {
+    let could_be_sizes = |x: &Val| !is(*x, CONSTANT) && x.ty().dtype() == Some(DType::I32) && x.ty().static_shape().is_some();
+    let always = [&WHERE, &UNIQUE, &SLICE, &TOPK_V2, &IF, &WHILE, &READ_VARIABLE].iter().any(|builtin| is(x, builtin.name));
+    x.ty().static_shape().is_none() && (always || x.def_any::<Foreign>().is_some_and(|(_, operands)| operands.iter().any(could_be_sizes)))
+}
+
+/// Adds a tensor that is sized only as the subgraph runs. The runtime then sizes all that follows it so, too.
+fn add_late_tensor(b: &Builder, before: Node) {
+    b.move_before(before);
+    let operands = [opaque(whole(b.dims(&[Dim::ONE]))), whole(b.dim(0))];
+    b.foreign(foreign(&FILL, Attrs::default(), Effect::Write), &operands, vec![Type::tensor(DType::I32, [1])], &[]);
+}
+
+/// The same tensor, from an op that is never computed early.
+fn opaque(x: Val) -> Val {
+    let b = x.builder();
+    emit(b, &SELECT_V2, Attrs::default(), &[whole(b.scalar(DType::Bool, true)), x, x], x.ty())
 }
 
 fn copy(x: Val) -> Val {

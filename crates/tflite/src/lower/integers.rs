@@ -26,8 +26,12 @@ pub(super) fn binary<'b>(op: Binary, a: Val<'b>, b: Val<'b>) -> Option<Val<'b>> 
         (ShiftRight, U32) => a.cast(I64).floor_div(power_of_two(distance(), I64)).cast(U32),
         (ShiftRight, U64) => return None,
         (ShiftRight, _) => shift_right(a.cast(I32), distance()).cast(dtype),
-        (FloorDiv, I64) => divide_exactly(a - a.floor_mod(b), b),
-        (Div, I64) => divide_exactly(a - a.abs().floor_mod(b.abs()) * a.sign(), b),
+        (Div | FloorDiv, I64) => {
+            let rest = a.floor_mod(b);
+            let is_below = rest.not_equal(0) & a.less(0).not_equal(b.less(0));
+            let toward_zero = divide_exactly(a - is_below.select(rest - b, rest), b);
+            if op == Div { toward_zero } else { toward_zero - is_below.cast(I64) }
+        }
         (SquaredDifference, I64) => (a - b).square(),
         (Pow, I64) => power(a, b),
         _ => return None,

@@ -43,6 +43,7 @@ impl<'b> Site<'_, 'b> {
             F64 if only_moves => (I64, true),
             U64 if ignores_sign => (I64, true),
             F16 | BF16 | F64 => (F32, false),
+            I8 | U8 | I16 | U16 if matches!(self.op, Op::Pool(_) | Op::Resize(_)) => (F32, false),
             Bool | I8 | U8 | I16 | U16 => (I32, false),
             U32 => (I64, false),
             _ => bail!("LiteRT cannot do this on {narrow}"),
@@ -58,7 +59,7 @@ impl<'b> Site<'_, 'b> {
         }
         let convert = |x: Val<'b>, to| match same_bits {
             true => x.apply(Bitcast { to }),
-            false if wide == F32 && x.dtype() != to => self.convert_float(x, to),
+            false if narrow.is_float() && x.dtype() != to => self.convert_float(x, to),
             false => x.cast(to),
         };
         let operands =

@@ -56,7 +56,7 @@ pub fn lower(module: &Module) -> Result<Lowered> {
         }
         lowering.block(Graph::ENTRY);
         b.merge_duplicates();
-        control::own_results(&b);
+        control::finish_blocks(&b);
         let report = lowering.report.into_inner();
         Ok((function.with_graph(b.finish()), report))
     });
