@@ -29,6 +29,14 @@ case(lambda x: tf.cond(rows(x) % 2 == 0, lambda: tf.reshape(x, [-1, 2]), lambda:
 case(lambda x: [R.ToBool(input=x), R.ToBool(input=tf.reduce_sum(x))], i("n"))
 
 
+def viewed_then_overwritten(x):
+    shared = tf.exp(x) + 1
+    return tf.concat([tf.reshape(tf.reshape(shared, [-1]) * 2, [-1, 3]), shared], 0)
+
+
+case(viewed_then_overwritten, f("m 3"))
+
+
 def asserted(x):
     with tf.control_dependencies([tf.debugging.assert_less(x, 9.0), tf.no_op()]):
         return x + 1

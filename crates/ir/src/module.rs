@@ -35,6 +35,8 @@ pub struct Function {
 pub struct Signature {
     pub inputs: Vec<SmolStr>,
     pub outputs: Vec<SmolStr>,
+    /// More names that users call the function by.
+    pub aliases: Vec<SmolStr>,
 }
 
 impl Module {
@@ -53,6 +55,11 @@ impl Module {
 }
 
 impl Function {
+    /// The names that users call it by. A private function has none.
+    pub fn names(&self) -> impl Iterator<Item = &SmolStr> {
+        self.signature.iter().flat_map(|signature| std::iter::once(&self.name).chain(&signature.aliases))
+    }
+
     pub fn input_types(&self) -> impl ExactSizeIterator<Item = &Type> {
         self.graph[Graph::ENTRY].arguments().iter().map(|&argument| &self.graph[argument].ty)
     }
@@ -71,6 +78,6 @@ impl Signature {
     /// The names of a function that gives none.
     pub fn numbered(inputs: usize, outputs: usize) -> Signature {
         let names = |prefix: &str, count: usize| (0..count).map(|i| format!("{prefix}_{i}").into()).collect();
-        Signature { inputs: names("input", inputs), outputs: names("output", outputs) }
+        Signature { inputs: names("input", inputs), outputs: names("output", outputs), aliases: Vec::new() }
     }
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use litemill_ir::{Context, Loc, Module, Refusal, refusals};
+use litemill_ir::{Context, Function, Loc, Module, Refusal, refusals};
 use litemill_mlir::Style;
 use litemill_tf::{Model, Selection};
 use litemill_tflite::Image;
@@ -72,8 +72,12 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
         bytes = file.metadata().context(output.display())?.len();
         Ok(())
     })?;
-    let signatures = module.entries().map(|(function, _)| function.name.to_string()).collect();
+    let signatures = signature_names(&module);
     Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed })
+}
+
+fn signature_names(module: &Module) -> Vec<String> {
+    module.functions.iter().flat_map(Function::names).map(ToString::to_string).collect()
 }
 
 fn write_text(module: &Module, dialect: Dialect, file: &File) -> std::io::Result<()> {
@@ -82,11 +86,12 @@ fn write_text(module: &Module, dialect: Dialect, file: &File) -> std::io::Result
     out.flush()
 }
 
-fn compile(path: &Path, module: Module, dialect: Dialect) -> Result<(Module, Vec<Loc>), Error> {
+fn compile(path: &Path, mut module: Module, dialect: Dialect) -> Result<(Module, Vec<Loc>), Error> {
     if dialect == Dialect::Tf {
         return Ok((module, Vec::new()));
     }
     inputs::require_ranks(&module).context(path.display())?;
+    litemill_passes::merge_twin_signatures(&mut module);
     let mut refused = Refused::default();
     let mut module = litemill_tf::lift(&module).context(path.display())?;
     refused
@@ -103,7 +108,7 @@ fn compile(path: &Path, module: Module, dialect: Dialect) -> Result<(Module, Vec
     if refused.0.is_empty() {
         return Ok((module, narrowed));
     }
-    let convertible = module.entries().map(|(function, _)| function.name.to_string()).collect();
+    let convertible = signature_names(&module);
     Err(Error::Refused { model: path.into(), refusals: refused.0, convertible })
 }
 

@@ -17,7 +17,7 @@ pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
     }
     let first_word = str::from_utf8(&bytes).ok().and_then(|text| {
         let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
-        let line = lines.find(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"))?;
+        let line = lines.find(|line| !line.is_empty() && !line.starts_with(['#', '!']) && !line.starts_with("//"))?;
         line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
     });
     match (&bytes[..], first_word) {

@@ -80,6 +80,9 @@ impl Printer<'_> {
         if let Some(signature) = function.signature.as_ref().filter(|&signature| *signature != numbered) {
             attrs.set(spelling::INPUTS, signature.inputs.clone());
             attrs.set(spelling::OUTPUTS, signature.outputs.clone());
+            if !signature.aliases.is_empty() {
+                attrs.set(spelling::ALIASES, signature.aliases.clone());
+            }
         }
         self.text(" ")?;
         self.attributes(&attrs)?;

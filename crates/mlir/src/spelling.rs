@@ -5,6 +5,7 @@ use litemill_tensor::DType;
 pub const VARIABLE: &str = "mill.variable";
 pub const INPUTS: &str = "mill.inputs";
 pub const OUTPUTS: &str = "mill.outputs";
+pub const ALIASES: &str = "mill.aliases";
 pub const HANDLE: &str = "!mill.handle";
 pub const SHAPE: &str = "#tf_type.shape";
 

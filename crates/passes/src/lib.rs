@@ -4,6 +4,7 @@ mod buffers;
 mod complex;
 mod rules;
 mod simplify;
+mod twins;
 
 use litemill_ir::{Function, Graph, Module, Result, rebuild};
 use rayon::prelude::*;
@@ -11,6 +12,7 @@ use rayon::prelude::*;
 pub use buffers::shrink_loop_buffers;
 pub use complex::split_complex;
 pub use simplify::simplify;
+pub use twins::merge_twin_signatures;
 
 /// Every pass that a model needs between lifting and lowering.
 pub fn optimize(module: &Module) -> Result<Module> {

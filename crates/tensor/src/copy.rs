@@ -11,6 +11,8 @@ type Word = [u8; 4];
 const TILE: usize = 8;
 /// Source rows that are read side by side: as many as fill a cache line of the destination.
 const BAND: usize = 16;
+/// How many source rows ahead to ask for. Rows are too far apart for the processor to foresee them.
+const LOOKAHEAD: isize = 2 * BAND as isize;
 
 /// Copies the elements of `view`, each `width` bytes, into `out` in row-major order.
 pub fn gather(view: &View, shape: &[usize], width: usize, out: &mut [u8]) {
@@ -56,6 +58,7 @@ fn transpose<S: Simd>(simd: S, source: &[Word], out: &mut [Word], start: [usize;
                 let mut tile = [u32x8::splat(simd, 0); TILE];
                 for (k, vector) in tile.iter_mut().enumerate() {
                     let words = &source[step(start[0] + i, j + k, row.strides[0])..][..TILE];
+                    prefetch(words.as_ptr().wrapping_offset(LOOKAHEAD * row.strides[0]));
                     *vector = u32x8::load_array(simd, bytemuck::pod_read_unaligned(words.as_flattened()));
                 }
                 // Three perfect shuffles of eight vectors transpose them.
@@ -72,6 +75,15 @@ fn transpose<S: Simd>(simd: S, source: &[Word], out: &mut [Word], start: [usize;
             }
         }
     }
+}
+
+#[inline(always)]
+fn prefetch(_address: *const Word) {
+    // SAFETY: every x86-64 processor has this instruction, and it does nothing at an address that is not valid.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
+    };
 }
 
 /// Multiplies the row-major float32 elements of `out` by those of `factors`.

@@ -8,7 +8,7 @@ use crate::tensor::{Parts, View};
 use crate::{DType, Tensor};
 
 /// Rows that a piece is cut in multiples of, so that a transposing copy reads whole cache lines.
-const PIECE_ROWS: usize = 16;
+const PIECE_ROWS: usize = 64;
 
 impl Tensor {
     fn try_review(&self, shape: &[usize], change: impl Fn(&mut View) -> Option<()>) -> Option<Tensor> {

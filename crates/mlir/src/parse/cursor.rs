@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use litemill_ir::{Error, Loc, Result};
+use litemill_ir::{Error, Loc, Result, Type};
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use crate::spelling::is_word;
@@ -16,11 +17,14 @@ pub struct Cursor<'t> {
     line: u32,
     line_start: usize,
     depth: usize,
+    /// The types that the text has given names, as in `!name = type`.
+    pub aliases: FxHashMap<&'t str, Type>,
 }
 
 impl<'t> Cursor<'t> {
     pub fn new(text: &'t str) -> Cursor<'t> {
-        Cursor { text: text.trim_start_matches('\u{feff}'), position: 0, line: 1, line_start: 0, depth: 0 }
+        let text = text.trim_start_matches('\u{feff}');
+        Cursor { text, position: 0, line: 1, line_start: 0, depth: 0, aliases: FxHashMap::default() }
     }
 
     fn rest(&self) -> &'t [u8] {

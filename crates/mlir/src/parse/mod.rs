@@ -18,6 +18,12 @@ use cursor::Cursor;
 pub fn parse(text: &str) -> Result<Module> {
     let mut cursor = Cursor::new(text);
     let mut module = Module::default();
+    while cursor.peek() == Some(b'!') {
+        let name = cursor.verbatim("a name")?;
+        cursor.expect("=")?;
+        let ty = cursor.ty()?;
+        cursor.aliases.insert(name, ty);
+    }
     if cursor.eat_word("module") {
         module.attrs = cursor.attributes()?;
         cursor.expect("{")?;
@@ -86,7 +92,8 @@ impl<'t> FunctionParser<'_, 't> {
         let returned = self.graph.yielded(Graph::ENTRY).iter().map(|&value| &self.graph[value].ty);
         ensure!(returned.eq(&declared), "'{name}' does not return the types that it declares");
         let mut signature = Signature::numbered(self.graph[Graph::ENTRY].arguments().len(), declared.len());
-        for (key, names) in [(spelling::INPUTS, &mut signature.inputs), (spelling::OUTPUTS, &mut signature.outputs)] {
+        let Signature { inputs, outputs, aliases } = &mut signature;
+        for (key, names) in [(spelling::INPUTS, inputs), (spelling::OUTPUTS, outputs), (spelling::ALIASES, aliases)] {
             if let Some(given) = attrs.remove(key) {
                 *names = given.read(key)?;
             }

@@ -11,7 +11,13 @@ impl Cursor<'_> {
         if self.eat("tensor<") {
             return self.tensor_type();
         }
-        if self.eat_word(spelling::HANDLE) { Ok(Type::Handle) } else { self.element_type().map(Type::Bare) }
+        Ok(match self.element_type()? {
+            ElementType::Opaque(name) if name == spelling::HANDLE => Type::Handle,
+            ElementType::Opaque(name) if self.aliases.contains_key(name.as_str()) => {
+                self.aliases[name.as_str()].clone()
+            }
+            element => Type::Bare(element),
+        })
     }
 
     fn element_type(&mut self) -> Result<ElementType> {

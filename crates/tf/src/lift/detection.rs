@@ -31,7 +31,8 @@ fn suppress<'b>(scores: Val<'b>, limits: &Limits<'b>, overlaps: impl Fn(Val<'b>)
     let choose = |state: &[Val<'b>]| {
         let (step, scores) = (state[0], state[1]);
         // LiteRT refuses to search an empty axis even in a loop that never runs.
-        let best = scores.pad_axis(1, 0, (-&boxes + 1).larger(0), OUT).apply(ArgReduce { largest: true, axis: 1 }).expand(1);
+        let best =
+            scores.pad_axis(1, 0, (-&boxes + 1).larger(0), OUT).apply(ArgReduce { largest: true, axis: 1 }).expand(1);
         let overlap = overlaps(best);
         let mut stays = overlap.less_equal(limits.overlap.cast(DType::F32));
         let mut lowered = scores;

@@ -74,7 +74,7 @@ pub fn entry(nodes: &Nodes, selection: &Selection) -> Result<(Function, Cut)> {
     inputs.extend((0..nodes.len()).filter(|&node| seen.contains(&node) && nodes.op(node) == "Placeholder").map(whole));
 
     let names = |ends: &[(SmolStr, Port)]| ends.iter().map(|(name, _)| name.clone()).collect();
-    let signature = Some(Signature { inputs: names(&inputs), outputs: names(&outputs) });
+    let signature = Some(Signature { inputs: names(&inputs), outputs: names(&outputs), aliases: Vec::new() });
     let cut = Cut {
         inputs: inputs.iter().map(|&(_, port)| Ok((port, declared_type(nodes, port)?))).collect::<Result<_>>()?,
         outputs: outputs.iter().map(|&(_, port)| port).collect(),

@@ -146,7 +146,7 @@ fn signature(stored: &proto::Signature, nodes: &Nodes, library: &Library) -> Res
     let ((input_names, inputs), (output_names, outputs)): (_, (_, Vec<_>)) =
         (inputs.into_iter().unzip(), outputs.into_iter().unzip());
     let cut = Cut { inputs, outputs: outputs.into_iter().map(|(port, _)| port).collect(), targets: Vec::new() };
-    Ok((Signature { inputs: input_names, outputs: output_names }, cut))
+    Ok((Signature { inputs: input_names, outputs: output_names, aliases: Vec::new() }, cut))
 }
 
 /// A TF2 signature wraps the user's function. It takes its inputs sorted, and passes them on in the user's order.

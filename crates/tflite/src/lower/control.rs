@@ -74,19 +74,18 @@ fn replace_results<'b>(b: &'b Builder, block: Block, replace: impl Fn(Val<'b>, &
     b.edit(|graph| graph.set_operands(last, &new));
 }
 
-fn is(x: Val, op: &str) -> bool {
-    x.node().is_some_and(|node| x.builder().graph()[node].op.name() == op)
-}
-
 fn is_local(x: Val, block: Block) -> bool {
     x.node().is_some_and(|node| x.builder().graph()[node].block() == Some(block))
 }
 
 /// Whether the runtime sizes a tensor only as it runs. Its Python API cannot return such a tensor when it is empty.
 fn is_sized_late(x: Val) -> bool {
-    let could_be_sizes = |x: &Val| !is(*x, CONSTANT) && x.ty().dtype() == Some(DType::I32) && x.ty().static_shape().is_some();
-    let always = [&WHERE, &UNIQUE, &SLICE, &TOPK_V2, &IF, &WHILE, &READ_VARIABLE].iter().any(|builtin| is(x, builtin.name));
-    x.ty().static_shape().is_none() && (always || x.def_any::<Foreign>().is_some_and(|(_, operands)| operands.iter().any(could_be_sizes)))
+    let could_be_sizes =
+        |x: &Val| !is(*x, CONSTANT) && x.ty().dtype() == Some(DType::I32) && x.ty().static_shape().is_some();
+    let always =
+        [&WHERE, &UNIQUE, &SLICE, &TOPK_V2, &IF, &WHILE, &READ_VARIABLE].iter().any(|builtin| is(x, builtin.name));
+    x.ty().static_shape().is_none()
+        && (always || x.def_any::<Foreign>().is_some_and(|(_, operands)| operands.iter().any(could_be_sizes)))
 }
 
 /// Adds a tensor that is sized only as the subgraph runs. The runtime then sizes all that follows it so, too.
@@ -105,6 +104,5 @@ fn opaque(x: Val) -> Val {
 fn copy(x: Val) -> Val {
     let b = x.builder();
     let shape = constant_shape(b, &x.shape()).map(whole);
-    let shape = shape.unwrap_or_else(|| emit(b, &SHAPE, Attrs::default(), &[x], Type::tensor(DType::I32, [x.rank()])));
-    emit(b, &RESHAPE, Attrs::default(), &[x, shape], x.ty())
+    emit(b, &RESHAPE, Attrs::default(), &[x, shape.unwrap_or_else(|| shape_of(x, x.rank()))], x.ty())
 }

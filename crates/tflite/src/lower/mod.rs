@@ -3,6 +3,7 @@
 //! Nodes are taken from last to first. So an activation meets the convolution before it while that is still a core op,
 //! and a rule may answer with simpler core ops, which are met next.
 
+mod aliases;
 mod arithmetic;
 mod control;
 mod index;
@@ -55,8 +56,11 @@ pub fn lower(module: &Module) -> Result<Lowered> {
             state::call_initializer(&b);
         }
         lowering.block(Graph::ENTRY);
+        aliases::merge_reshapes(&b);
         b.merge_duplicates();
+        b.edit(Graph::remove_dead_code);
         control::finish_blocks(&b);
+        aliases::protect_shared_memory(&b);
         let report = lowering.report.into_inner();
         Ok((function.with_graph(b.finish()), report))
     });
@@ -272,6 +276,15 @@ mod prelude {
         let Some(value) = x.constant() else { return x };
         let op = Foreign { name: text(CONSTANT), attrs: attrs! { value: value }, effect: Effect::None };
         x.builder().foreign(op, &[], vec![x.ty()], &[])[0]
+    }
+
+    /// Whether an op of this name computes `x`.
+    pub fn is(x: Val, op: &str) -> bool {
+        x.node().is_some_and(|node| x.builder().graph()[node].op.name() == op)
+    }
+
+    pub fn shape_of(x: Val, rank: usize) -> Val {
+        emit(x.builder(), &SHAPE, Attrs::default(), &[x], Type::tensor(DType::I32, [rank]))
     }
 
     pub fn text(text: &'static str) -> SmolStr {

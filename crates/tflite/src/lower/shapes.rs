@@ -12,21 +12,20 @@ pub(super) fn iota<'b>(op: &Iota, count: Val<'b>) -> Val<'b> {
 
 /// Every number is a vector of one int32 here, so that the results can simply be concatenated.
 pub(super) fn dims<'b>(s: &Site<'_, 'b>, op: &Dims) -> Result<Val<'b>> {
-    let (b, vector) = (s.b, |length: usize| Type::tensor(DType::I32, [length]));
-    let shape_of = |x: Val<'b>| emit(b, &SHAPE, Attrs::default(), &[x], vector(x.rank()));
+    let b = s.b;
     let elements = |x: Val<'b>| match x.dtype() {
         DType::I64 => int32(x.minimum(i32::MAX).maximum(i32::MIN)).flatten(),
         _ => x.flatten(),
     };
     let read = |(source, &x): (&Source, &Val<'b>)| match *source {
-        Source::Axis(axis) => part(shape_of(x), axis),
+        Source::Axis(axis) => part(shape_of(x, x.rank()), axis),
         Source::Element(position) => part(elements(x), position),
     };
     let sources = Sources(b, op.sources.iter().zip(s.operands).map(read).collect());
 
     let whole_shape = s.operands.iter().find(|x| s.y().known().is_some_and(|values| *x.shape() == *values));
     let joined = match whole_shape {
-        Some(&x) => shape_of(x),
+        Some(&x) => shape_of(x, x.rank()),
         None => {
             let runs = op.values.chunk_by(|a, b| a.as_const().is_some() && b.as_const().is_some());
             let parts =

@@ -51,12 +51,20 @@ fn handle<'b>(b: &'b Builder, variable: &SmolStr) -> Val<'b> {
 }
 
 pub(super) fn read<'b>(s: &Site<'_, 'b>, op: &Read) -> Val<'b> {
-    s.b.foreign(
-        foreign(&READ_VARIABLE, Attrs::default(), Effect::Read),
-        &[handle(s.b, &op.variable)],
-        vec![s.y().ty()],
-        &[],
-    )[0]
+    let read = |ty| {
+        s.b.foreign(
+            foreign(&READ_VARIABLE, Attrs::default(), Effect::Read),
+            &[handle(s.b, &op.variable)],
+            vec![ty],
+            &[],
+        )[0]
+    };
+    if op.ty.static_shape().is_some() {
+        return read(s.y().ty());
+    }
+    // The kernel resizes its result only if that is declared without a rank.
+    let value = read(Type::unranked(s.y().dtype()));
+    emit(s.b, &RESHAPE, Attrs::default(), &[value, shape_of(value, s.y().rank())], s.y().ty())
 }
 
 pub(super) fn write<'b>(op: &Write, value: Val<'b>) -> Vec<Val<'b>> {

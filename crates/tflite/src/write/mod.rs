@@ -16,7 +16,7 @@ use litemill_tensor::Tensor;
 use rayon::prelude::*;
 
 /// What one thread prepares and writes at a time: small enough to stay in its cache.
-const PIECE_BYTES: usize = 256 << 10;
+const PIECE_BYTES: usize = 1 << 20;
 
 /// A file that is laid out, and ready to be written.
 pub struct Image {

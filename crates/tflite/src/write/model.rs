@@ -46,15 +46,17 @@ pub fn lay_out(module: &Module, subgraphs: &[Subgraph]) -> Result<Vec<(usize, Te
     let tables = subgraphs.iter().map(|subgraph| writer.subgraph(subgraph)).collect::<Result<Vec<_>>>()?;
     let Writer { mut out, mut buffers, codes, .. } = writer;
 
-    let entries =
-        subgraphs.iter().enumerate().filter_map(|(index, subgraph)| Some((index, subgraph, signature(subgraph)?)));
-    let signatures = Vec::from_iter(entries.map(|(index, subgraph, names)| {
+    let mut signatures = Vec::new();
+    for (index, subgraph) in subgraphs.iter().enumerate() {
+        let Some(names) = signature(subgraph) else { continue };
         let inputs = tensor_map(&mut out, &names.inputs, &subgraph.inputs);
         let outputs = tensor_map(&mut out, &names.outputs, &subgraph.outputs);
         let (inputs, outputs) = (out.create_vector(&inputs), out.create_vector(&outputs));
-        let key = out.create_string(&subgraph.function.name);
-        table!(out; 0: inputs, 1: outputs, 2: key, 4: index as u32)
-    }));
+        for name in subgraph.function.names() {
+            let key = out.create_string(name);
+            signatures.push(table!(out; 0: inputs, 1: outputs, 2: key, 4: index as u32));
+        }
+    }
     let codes = Vec::from_iter(
         codes.iter().map(|&(code, version)| table!(out; 2: version, 3: code, 0: code.min(MAX_OLD_CODE) as i8)),
     );
@@ -112,22 +114,20 @@ impl Writer<'_> {
     }
 
     fn tensor(&mut self, name: &str, ty: &Type, value: Option<Tensor>) -> Result<Table> {
-        let (code, shape) = match ty {
-            Type::Tensor(ElementType::Plain(dtype), Some(shape)) => (type_code(*dtype), shape),
-            Type::Tensor(ElementType::Opaque(text), Some(shape)) if text == "!tf_type.resource" => {
-                (RESOURCE_TYPE_CODE, shape)
-            }
+        let code = match ty {
+            Type::Tensor(ElementType::Plain(dtype), _) => type_code(*dtype),
+            Type::Tensor(ElementType::Opaque(text), Some(_)) if text == "!tf_type.resource" => RESOURCE_TYPE_CODE,
             _ => bail!("a tensor of LiteRT cannot be {ty}"),
         };
         let sizes = |dynamic: i32| -> Result<Vec<i32>> {
             let size = |dim: &Dim| dim.as_const().map_or(Ok(dynamic), i32::try_from);
-            shape.iter().map(size).collect::<Result<_, _>>().map_err(|_| error!("{ty} has an axis too long for LiteRT"))
+            ty.dims().map(size).collect::<Result<_, _>>().map_err(|_| error!("{ty} has an axis too long for LiteRT"))
         };
         let (out, buffer) = (&mut self.out, value.map(|value| self.buffers.add(&value)));
         let (concrete, open) = (sizes(1)?, sizes(-1)?);
         let signature = (open != concrete).then(|| out.create_vector(&open));
         let (shape, name) = (out.create_vector(&concrete), out.create_string(name));
-        Ok(table!(out; 0: shape, 3: name, 1: code, 8: true; ? 2: buffer, ? 7: signature))
+        Ok(table!(out; 0: shape, 3: name, 1: code, 8: ty.shape().is_some(); ? 2: buffer, ? 7: signature))
     }
 
     fn operator(&mut self, subgraph: &Subgraph, operator: &Operator) -> Result<Table> {
