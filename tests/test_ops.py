@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 from ops import arithmetic, control, layers, media, reductions, shapes  # noqa: F401
 from ops.table import CASES, SIZES
-from oracle import check_graph, trace
+from oracle import ROOT, check_graph, trace
 
 each_case = pytest.mark.parametrize("name", CASES)
 
@@ -48,3 +48,14 @@ def test_constants_fold(name, tmp_path):
     [feed] = feeds(name, SIZES[:1])
     traced = trace(lambda: CASES[name].function(*map(tf.constant, feed)), [])
     check_graph(tmp_path, traced, [[]])
+
+
+def test_the_tables_cover_every_op_that_has_no_state():
+    """`test_saved_models.py` has the families that need a whole model."""
+    elsewhere = ["Variables", "Tables and assets", "Random numbers", "Tensor lists and arrays", "Calls and control flow"]
+    rows = [line.split(" | ") for line in (ROOT / "docs/ops.md").read_text().splitlines() if line.startswith("| ")]
+    listed = {op for family, ops in rows[1:] if family[2:] not in elsewhere for op in ops[:-2].split(", ")}
+    graphs = (trace(case.function, [x.spec() for x in case.inputs]).graph for case in CASES.values())
+    # TensorFlow reads these in old files, but can no longer run them.
+    retired = {"BatchNormWithGlobalNormalization", "PlaceholderV2", "TopK"}
+    assert listed - {op.type for graph in graphs for op in graph.get_operations()} == retired

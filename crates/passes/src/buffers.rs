@@ -163,6 +163,8 @@ fn counts_up(graph: &Graph, counter: Value, next: Value) -> bool {
 /// The one slice that reads a value, if it takes a whole row at a fixed distance from the end, and that distance.
 fn only_row_read(graph: &Graph, value: Value) -> Option<(Node, i64)> {
     let [slice] = Vec::from_iter(graph[value].users())[..] else { return None };
+    // A slice in a branch may be there to spare an empty buffer.
+    graph[value].node().filter(|&node| graph[node].block() == graph[slice].block())?;
     let (Op::Slice(_), &[_, starts, _]) = (&graph[slice].op, graph[slice].operands()) else { return None };
     let (shape, taken) = (graph[value].ty.shape()?, graph[graph[slice].results()[0]].ty.shape()?);
     let starts = &graph[graph[starts].node()?];

@@ -72,13 +72,17 @@ pub(super) fn masks(end_mask: i32) -> Attrs {
     attrs! { begin_mask: 0, end_mask: end_mask, ellipsis_mask: 0, new_axis_mask: 0, shrink_axis_mask: 0 }
 }
 
-/// The constant index, negative if from the end, that Python's rules turn into `position` whatever the sizes are.
-fn constant_index(position: &Dim, size: &Dim) -> Option<i64> {
-    let large = |symbol: &Symbol| Dim::Const(symbol.max.min(1 << 20));
-    let (sample, whole) = (position.substitute(&large).as_const()?, size.substitute(&large).as_const()?);
-    let gives_position =
-        |&index: &i64| [Dim::from(index).wrap_index(size), Dim::from(index).clamp_index(size)].contains(position);
-    [sample, sample - whole].into_iter().find(gives_position).or((position == size).then_some(MAX_SIZE))
+/// Constant bounds, negative if from the end, that Python's rules turn into this slice whatever the sizes are.
+fn constant_bounds(start: &Dim, size: &Dim, step: usize, whole: &Dim) -> Option<[i64; 2]> {
+    // Large sizes suggest the candidates, and the symbols then confirm one.
+    let sample = |dim: &Dim| dim.substitute(&|symbol: &Symbol| Dim::Const(symbol.max.min(1 << 20))).as_const();
+    let (first, length, step) = (sample(start)?, sample(whole)?, i64::try_from(step).ok()?);
+    let readings = |index: i64| [Dim::from(index).clamp_index(whole), Dim::from(index).wrap_index(whole)];
+    let begin = [first, first - length].into_iter().find(|&begin| readings(begin).contains(start))?;
+    let last = first + (sample(size)? - 1) * step;
+    let mut ends = [MAX_SIZE].into_iter().chain((last + 1..=last + step.min(8)).flat_map(|end| [end, end - length]));
+    let gives_size = |end: &Dim| [(end - start).larger(0), end - start].iter().any(|span| span.ceil_div(step) == *size);
+    Some([begin, ends.find(|&end| readings(end).iter().any(gives_size))?])
 }
 
 pub(super) fn slice<'b>(s: &Site<'_, 'b>, op: &Slice, x: Val<'b>, starts: &[Dim]) -> Result<Val<'b>> {
@@ -92,25 +96,24 @@ pub(super) fn slice<'b>(s: &Site<'_, 'b>, op: &Slice, x: Val<'b>, starts: &[Dim]
         return Ok((0..rank).filter(|&axis| sizes[axis] != whole[axis]).fold(x, cut));
     }
     let reaches_end = |i: usize| (&whole[i] - &starts[i]).ceil_div(op.steps[i]) == sizes[i];
-    let is_plain = op.steps.iter().all(|&step| step == 1);
-    let open_sizes = Vec::from_iter(
-        (0..rank)
-            .map(|i| if sizes[i].as_const().is_none() && reaches_end(i) { Dim::Const(-1) } else { sizes[i].clone() }),
-    );
-    let is_constant = |dims: &[Dim]| dims.iter().all(|dim| dim.as_const().is_some());
-    let ends = Vec::from_iter(
-        (0..rank).map(|i| if reaches_end(i) { whole[i].clone() } else { &starts[i] + &sizes[i] * op.steps[i] }),
-    );
-    let indices = |positions: &[Dim]| {
-        positions.iter().zip(whole.iter()).map(|(at, size)| constant_index(at, size).map(Dim::Const)).collect()
-    };
-    let (begin, end): (Option<Vec<Dim>>, Option<Vec<Dim>>) = (indices(starts), indices(&ends));
-    if is_plain && (is_constant(starts) && is_constant(&open_sizes) || begin.is_none() || end.is_none()) {
+    let open =
+        |i: usize| if sizes[i].as_const().is_none() && reaches_end(i) { Dim::Const(-1) } else { sizes[i].clone() };
+    let open_sizes = Vec::from_iter((0..rank).map(open));
+    let bounds: Option<Vec<_>> =
+        (0..rank).map(|i| constant_bounds(&starts[i], &sizes[i], op.steps[i], &whole[i])).collect();
+    let is_constant = starts.iter().chain(&open_sizes).all(|dim| dim.as_const().is_some());
+    if op.steps.iter().all(|&step| step == 1) && (is_constant || bounds.is_none()) {
         return s.builtin(&SLICE, Attrs::default(), &[x, b.dims(starts), b.dims(&open_sizes)]);
     }
-    let end_mask = (0..rank).filter(|&axis| reaches_end(axis)).map(|axis| 1 << axis).sum();
-    let operands = [x, b.dims(begin.as_deref().unwrap_or(starts)), b.dims(&end.unwrap_or(ends)), axes(b, &op.steps)];
-    s.builtin(&STRIDED_SLICE, masks(end_mask), &operands)
+    // An end that the mask overrides is never read.
+    let end = |i: usize| if reaches_end(i) { Dim::ZERO } else { &starts[i] + &sizes[i] * op.steps[i] };
+    let (begins, ends): (Vec<Dim>, Vec<Dim>) = match &bounds {
+        Some(bounds) => bounds.iter().map(|&[begin, end]| (begin.into(), (end % MAX_SIZE).into())).unzip(),
+        None => (starts.to_vec(), (0..rank).map(end).collect()),
+    };
+    let is_open = |&i: &usize| bounds.as_ref().map_or_else(|| reaches_end(i), |bounds| bounds[i][1] == MAX_SIZE);
+    let end_mask = (0..rank).filter(is_open).map(|axis| 1 << axis).sum();
+    s.builtin(&STRIDED_SLICE, masks(end_mask), &[x, b.dims(&begins), b.dims(&ends), axes(b, &op.steps)])
 }
 
 pub(super) fn concat<'b>(s: &Site<'_, 'b>, op: &Concat) -> Result<Val<'b>> {
