@@ -65,7 +65,9 @@ def feed_for(file: Path) -> dict[str, Any]:
 
 def main() -> None:
     litemill = build()
-    print("| Model | MB | `cp`, s | litemill, s | TensorFlow, s | Speed-up | Peak MB, ours / theirs | Latency ms, ours / theirs |")
+    print(
+        "| Model | MB | `cp`, s | litemill, s | TensorFlow, s | Speed-up | Peak MB, ours / theirs | Latency ms, ours / theirs |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     speedups = []
     with tempfile.TemporaryDirectory() as folder:

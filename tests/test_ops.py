@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 import tensorflow as tf
-from ops import arithmetic, control, layers, media, reductions, shapes  # noqa: F401
+from ops import arithmetic, control, layers, media, reductions, shapes, xla  # noqa: F401
 from ops.table import CASES, SIZES
 from oracle import ROOT, check_graph, trace
 
@@ -52,10 +52,23 @@ def test_constants_fold(name, tmp_path):
 
 def test_the_tables_cover_every_op_that_has_no_state():
     """`test_saved_models.py` has the families that need a whole model."""
-    elsewhere = ["Variables", "Tables and assets", "Random numbers", "Tensor lists and arrays", "Calls and control flow"]
+    elsewhere = [
+        "Variables",
+        "Tables and assets",
+        "Random numbers",
+        "Tensor lists and arrays",
+        "Calls and control flow",
+    ]
     rows = [line.split(" | ") for line in (ROOT / "docs/ops.md").read_text().splitlines() if line.startswith("| ")]
     listed = {op for family, ops in rows[1:] if family[2:] not in elsewhere for op in ops[:-2].split(", ")}
     graphs = (trace(case.function, [x.spec() for x in case.inputs]).graph for case in CASES.values())
-    # TensorFlow reads these in old files, but can no longer run them.
-    retired = {"BatchNormWithGlobalNormalization", "PlaceholderV2", "TopK"}
-    assert listed - {op.type for graph in graphs for op in graph.get_operations()} == retired
+    # Old or rewritten graphs have these, but TensorFlow's own Python no longer makes and runs them.
+    retired = {"BatchNormWithGlobalNormalization", "HostConst", "ParallelConcat", "PlaceholderV2", "TopK"}
+    definitions = [graph.as_graph_def() for graph in graphs]
+    nodes = [
+        node
+        for graph in definitions
+        for nodes in [graph.node, *(f.node_def for f in graph.library.function)]
+        for node in nodes
+    ]
+    assert sorted(listed - {node.op for node in nodes}) == sorted(retired)

@@ -38,7 +38,9 @@ class Program:
         sizes = [self.choose(1, size) for size in x.shape[self.rng.integers(x.ndim + 1) :]]
         shape = self.choose(sizes, sizes, [], x.shape[-1:], [1] * (x.ndim + 1))
         special = np.full(shape, self.choose(0, 1, 2, 0.5, -1, 6, 3))
-        return self.choose(special, self.rng.uniform(0.5, 2, shape), self.rng.uniform(-2, -0.5, shape)).astype("float32")
+        return self.choose(special, self.rng.uniform(0.5, 2, shape), self.rng.uniform(-2, -0.5, shape)).astype(
+            "float32"
+        )
 
     def grow(self):
         first = len(self.values) - 1 - min(int(self.rng.geometric(0.75)) - 1, len(self.values) - 1)

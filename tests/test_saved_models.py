@@ -145,7 +145,9 @@ def test_a_keras_training_step(tmp_path):
 
     held = [variable.value for variable in model.variables + optimizer.variables]
     folder = save(tmp_path, held, serving_default=(train, spec(None, 5, 5, 2), spec(None, dtype="int32")))
-    check_saved_model(folder, default(*({"x": rand(n, 5, 5, 2), "labels": np.arange(n, dtype="int32")} for n in (4, 3, 4))))
+    check_saved_model(
+        folder, default(*({"x": rand(n, 5, 5, 2), "labels": np.arange(n, dtype="int32")} for n in (4, 3, 4)))
+    )
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

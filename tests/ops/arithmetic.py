@@ -5,7 +5,19 @@ from .table import EVERY_TYPE, FLOATS, INTEGERS, NUMBERS, SIGNED, R, among, case
 
 for name in ["Neg", "Abs", "Sign", "Square", "Floor", "Ceil", "Round", "Rint", "Exp", "Expm1", "Sin", "Cos", "Tanh"]:
     op(name, f("b 4"))
-for name in ["Sigmoid", "Erf", "Erfc", "Atan", "Sinh", "Cosh", "Asinh", "BesselI0e", "BesselI1e", "BesselI0", "BesselI1"]:
+for name in [
+    "Sigmoid",
+    "Erf",
+    "Erfc",
+    "Atan",
+    "Sinh",
+    "Cosh",
+    "Asinh",
+    "BesselI0e",
+    "BesselI1e",
+    "BesselI0",
+    "BesselI1",
+]:
     op(name, f("b 40", -6, 6))
 for name in ["Sqrt", "Rsqrt", "Log", "Log1p", "Reciprocal", "Inv", "Lgamma", "Digamma"]:
     op(name, f("b 40", 0.01, 20))

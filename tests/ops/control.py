@@ -16,7 +16,11 @@ def rows(x):
 
 
 case(lambda c, x: tf.cond(c, lambda: x + 1, lambda: x * 2), flags(), f("b 3"))
-case(lambda c, x: tf.cond(c, lambda: [x[1:], x, tf.ones(2)], lambda: [tf.tile(x, [2, 1]), x, tf.zeros(3)]), flags(), f("n 3"))
+case(
+    lambda c, x: tf.cond(c, lambda: [x[1:], x, tf.ones(2)], lambda: [tf.tile(x, [2, 1]), x, tf.zeros(3)]),
+    flags(),
+    f("n 3"),
+)
 case(lambda x, y: tf.cond(rows(x) > 4, lambda: [x, x], lambda: [y, x]), f("n"), f("m"))
 case(lambda k, x: tf.switch_case(k, [lambda: x, lambda: -x, lambda: x * x]), i("", -1, 5), f("n"))
 case(lambda a, b, x: tf.cond(a, lambda: tf.cond(b, lambda: x, lambda: x + 1), lambda: x + 2), flags(), flags(), f("n"))
@@ -92,7 +96,9 @@ def sometimes(c, x):
 
 def stack_machine(n, x):
     empty = lists.empty_tensor_list(None, tf.float32)
-    [pushed] = tf.while_loop(lambda k, _: k < n, lambda k, s: [k + 1, lists.tensor_list_push_back(s, x[k])], [0, empty])[1:]
+    [pushed] = tf.while_loop(
+        lambda k, _: k < n, lambda k, s: [k + 1, lists.tensor_list_push_back(s, x[k])], [0, empty]
+    )[1:]
     rest, top = lists.tensor_list_pop_back(pushed, tf.float32)
     grown = R.TensorListResize(input_handle=rest, size=n + 1)
     stacked = lists.tensor_list_stack(lists.tensor_list_set_item(grown, n, top), tf.float32)

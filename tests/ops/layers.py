@@ -61,7 +61,11 @@ for padding in ["SAME", "VALID"]:
         case(gradient(lambda x, window=window: R.AvgPool(value=x, **window)), IMAGE)
         op("ExtractImagePatches", IMAGE, [1, size, 2, 1], [1, stride, 2, 1], [1, 2, 1, 1], padding)
         transposed = lambda x, k=size, s=stride, p=padding: tf.nn.conv2d_transpose(  # noqa: E731
-            x, weights(k, 2, 3, 4), tf.shape(x) * [1, s, 1, 0] + [0, (k - 1) * (p == "VALID"), p == "VALID", 3], [s, 1], p
+            x,
+            weights(k, 2, 3, 4),
+            tf.shape(x) * [1, s, 1, 0] + [0, (k - 1) * (p == "VALID"), p == "VALID", 3],
+            [s, 1],
+            p,
         )
         case(lambda x, transposed=transposed: tf.nn.relu(transposed(x) * weights(3) + 1), IMAGE)
     for name in ["MaxPool3D", "AvgPool3D"]:
@@ -78,7 +82,12 @@ case(gradient(lambda x: R.MaxPoolV2(input=x, ksize=[1, 2, 2, 1], strides=[1, 1, 
 
 for name in ["Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign", "Softmax", "LogSoftmax"]:
     op(name, f("b 2 9", -8, 8))
-    case(gradient(lambda x, name=name: getattr(R, name)(**{"logits" if "max" in name else "features": x})), f("b 9", -8, 8))
+    case(
+        gradient(lambda x, name=name: getattr(R, name)(**{"logits" if "max" in name else "features": x})),
+        f("b 9", -8, 8),
+    )
+for name in ["EluGrad", "SeluGrad", "InvGrad"]:
+    op(name, f("b 9", -1, 2), f("b 9", -1, 2))
 op("Relu", i("n"))
 op("Relu6", i("n").to("int64"))
 op("LeakyRelu", f("n"), alpha=1.5)
@@ -119,7 +128,9 @@ for attrs in [{}, {"num_bits": 4, "narrow_range": True}]:
     for name, size in [("FakeQuantWithMinMaxVars", ""), ("FakeQuantWithMinMaxVarsPerChannel", "9")]:
         ranged = f("m 9"), f(size, -2, 0.5), f(size, 1, 2)
         op(name, *ranged, **attrs)
-        case(gradient(lambda x, a, b, name=name, attrs=attrs: getattr(R, name)(inputs=x, min=a, max=b, **attrs)), *ranged)
+        case(
+            gradient(lambda x, a, b, name=name, attrs=attrs: getattr(R, name)(inputs=x, min=a, max=b, **attrs)), *ranged
+        )
     op("QuantizeAndDequantizeV2", f("m 9"), -1.0, 2.0, range_given=True, round_mode="HALF_UP", **attrs)
     op("QuantizeAndDequantizeV4", f("m 3"), [0.0] * 3, [0.0] * 3, axis=1, **attrs)
 op("QuantizeAndDequantizeV3", f("m 9", 0, 3), 0.0, 2.0, 6, signed_input=False)

@@ -6,7 +6,15 @@ from .table import EVERY_TYPE, R, among, case, f, flags, given, i, of, op, z
 for dtype in EVERY_TYPE:
     x = of(dtype, "b n 2")
     case(lambda x: [tf.transpose(x, [2, 0, 1]), x[:, 1:], x[:, ::-2], tf.concat([x, x], 1), tf.reverse(x, [0, 2])], x)
-    case(lambda x: [tf.broadcast_to(x, [2, *tf.unstack(tf.shape(x))]), tf.zeros_like(x), tf.pad(x, [[0, 0], [1, 0], [0, 2]]), x[..., None]], x)
+    case(
+        lambda x: [
+            tf.broadcast_to(x, [2, *tf.unstack(tf.shape(x))]),
+            tf.zeros_like(x),
+            tf.pad(x, [[0, 0], [1, 0], [0, 2]]),
+            x[..., None],
+        ],
+        x,
+    )
     case(lambda x, at: [tf.gather(x, at, axis=1), tf.gather_nd(x, at[None, :2])], of(dtype, "3 4 2"), i("2", 0, 3))
     case(lambda x, new: tf.tensor_scatter_nd_update(x, [[2], [0]], new), of(dtype, "3 m"), of(dtype, "2 m"))
     case(lambda x, n: tf.fill([n, 2], x), of(dtype, ""), i("", 0, 4))
@@ -54,7 +62,20 @@ op("SpaceToDepth", f("b 4 6 m"), block_size=2)
 op("DepthToSpace", f("b m 2 18"), block_size=3)
 
 S = np.s_
-for index in [S[1:], S[:-1], S[-3:-1], S[::2], S[::-1], S[4:1:-2], S[-1::-3], S[:99], S[3:2], S[-99:2], S[1::3], S[:0:-1]]:
+for index in [
+    S[1:],
+    S[:-1],
+    S[-3:-1],
+    S[::2],
+    S[::-1],
+    S[4:1:-2],
+    S[-1::-3],
+    S[:99],
+    S[3:2],
+    S[-99:2],
+    S[1::3],
+    S[:0:-1],
+]:
     case(lambda x, index=index: x[index], f("n 2"))
 for index in [S[:, -1], S[..., 0], S[:, None, 2, ..., None], S[..., 1:, ::-1], S[None, :, -2, 1], S[:, 1:-1, 1]]:
     case(lambda x, index=index: x[index], f("b h 3"))
@@ -107,6 +128,7 @@ case(tf.boolean_mask, f("n 2"), flags("n"))
 op("UnravelIndex", i("m", 0, 24), [2, 3, 4])
 op("DynamicPartition", f("n 2"), i("n", 0, 3), num_partitions=3)
 case(lambda a, b: tf.dynamic_stitch([[0, 3], [[2, 1], [3, 4]]], [a, b]), f("2 m"), f("2 2 m"))
+case(lambda a, b: R.ParallelDynamicStitch(indices=[[2], [1, 0]], data=[a, b]), f("1 m"), f("2 m"))
 op("ListDiff", i("h", 0, 5), i("m", 0, 5))
 op("ReverseSequence", f("b 2 4"), i("b", 0, 5), seq_dim=2, batch_dim=0)
 case(lambda x, times: tf.repeat(x, times, 0), f("n 2"), i("n", 0, 3))

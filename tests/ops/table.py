@@ -5,6 +5,7 @@ A case is a function and its inputs. An input's shape is a string of sizes, in w
 """
 
 import inspect
+import traceback
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -98,8 +99,10 @@ class Case:
 
 
 def case(function, *inputs):
-    caller = next(frame for frame in inspect.stack(0) if frame.function == "<module>")
-    place = f"{Path(caller.filename).stem}:{caller.lineno}"
+    frame, line = next(
+        entry for entry in traceback.walk_stack(inspect.currentframe()) if entry[0].f_code.co_name == "<module>"
+    )
+    place = f"{Path(frame.f_code.co_filename).stem}:{line}"
     name = next(name for k in range(999) if (name := f"{place}.{k}") not in CASES)
     CASES[name] = Case(function, inputs)
 

@@ -90,20 +90,19 @@ fn compile(path: &Path, mut module: Module, dialect: Dialect) -> Result<(Module,
     if dialect == Dialect::Tf {
         return Ok((module, Vec::new()));
     }
-    inputs::require_ranks(&module).context(path.display())?;
     litemill_passes::merge_twin_signatures(&mut module);
     let mut refused = Refused::default();
-    let mut module = litemill_tf::lift(&module).context(path.display())?;
-    refused
-        .set_aside(&mut module, |module| module.functions.iter().map(|function| refusals(&function.graph)).collect());
-    let mut module = litemill_passes::optimize(&module).context(path.display())?;
-    refused
-        .set_aside(&mut module, |module| module.functions.iter().map(|function| refusals(&function.graph)).collect());
+    refused.set_aside(&mut module, inputs::refusals);
+    for stage in [litemill_tf::lift, litemill_passes::optimize] {
+        module = stage(&module).context(path.display())?;
+        refused.set_aside(&mut module, |function| refusals(&function.graph));
+    }
     let mut narrowed = Vec::new();
     if dialect == Dialect::Tfl {
         let lowered = litemill_tflite::lower(&module).context(path.display())?;
         (module, narrowed) = (lowered.module, lowered.narrowed);
-        refused.set_aside(&mut module, |_| lowered.refusals);
+        let mut each = lowered.refusals.into_iter();
+        refused.set_aside(&mut module, |_| each.next().unwrap_or_default());
     }
     if refused.0.is_empty() {
         return Ok((module, narrowed));
@@ -117,11 +116,12 @@ struct Refused(Vec<Refusal>);
 
 impl Refused {
     /// Takes out the functions that have refusals. The others go on, to learn whether they would convert alone.
-    fn set_aside(&mut self, module: &mut Module, of_each_function: impl FnOnce(&Module) -> Vec<Vec<Refusal>>) {
-        let all = of_each_function(module);
-        let mut each = all.iter();
-        module.functions.retain(|_| each.next().is_none_or(Vec::is_empty));
-        self.0.extend(all.into_iter().flatten());
+    fn set_aside(&mut self, module: &mut Module, mut refusals: impl FnMut(&Function) -> Vec<Refusal>) {
+        module.functions.retain(|function| {
+            let before = self.0.len();
+            self.0.extend(refusals(function));
+            self.0.len() == before
+        });
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::str::FromStr;
 
-use litemill_ir::{Dim, Graph, MAX_RANK, MAX_SIZE, Module, Result, Symbol, Type, bail, ensure, error};
+use litemill_ir::{
+    Dim, Function, Graph, Loc, MAX_RANK, MAX_SIZE, Module, Refusal, Result, Symbol, Type, bail, ensure, error,
+};
 
 /// `NAME=1,128` or `NAME=b,t<=512`. Sizes with one name are equal, and `?` is any size.
 #[derive(Clone, Debug)]
@@ -70,16 +72,16 @@ pub fn apply(module: &mut Module, shapes: &[InputShape]) -> Result<()> {
     Ok(())
 }
 
-/// Nothing can be inferred from an input whose rank is not known.
-pub fn require_ranks(module: &Module) -> Result<()> {
-    for (function, signature) in module.entries() {
-        for (name, ty) in signature.inputs.iter().zip(function.input_types()) {
-            ensure!(ty.dtype().is_some(), "the input '{name}' is {ty}, which LiteRT cannot take");
-            ensure!(
-                ty.shape().is_some(),
-                "the rank of the input '{name}' is not known; give it one, as in --input-shape {name}=b,3"
-            );
-        }
-    }
-    Ok(())
+/// The inputs that no conversion can start from.
+pub fn refusals(function: &Function) -> Vec<Refusal> {
+    let names = function.signature.iter().flat_map(|signature| &signature.inputs);
+    let refuse = |(name, ty): (&_, &Type)| {
+        let reason = match (ty.dtype(), ty.shape()) {
+            (None, _) => format!("LiteRT cannot take {ty}"),
+            (_, None) => format!("its rank is not known; give it one, as in --input-shape {name}=b,3"),
+            _ => return None,
+        };
+        Some(Refusal { op: "the input".into(), reason, loc: Loc::Name(Clone::clone(name)) })
+    };
+    names.zip(function.input_types()).filter_map(refuse).collect()
 }

@@ -27,6 +27,7 @@ mod sparse;
 mod special;
 mod state;
 mod tables;
+mod xla;
 
 use std::sync::LazyLock;
 
@@ -59,6 +60,7 @@ const FAMILIES: &[(&str, &[Row])] = &[
     ("Colour", colour::LIFTS),
     ("Non-max suppression", detection::LIFTS),
     ("Simulated quantization", quantization::LIFTS),
+    ("XLA", xla::LIFTS),
     ("Random numbers", random::LIFTS),
     ("Gradients", gradients::LIFTS),
     ("Tensor lists and arrays", lists::LIFTS),

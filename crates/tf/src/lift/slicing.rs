@@ -108,10 +108,4 @@ lifts! {
     TensorStridedSliceUpdate => |n, [x, begin, end, strides, value]| {
         Strided::new(n, &x.shape(), [begin, end, strides])?.assign(x, value)?
     };
-    XlaDynamicSlice => |_, [x, starts, sizes]| {
-        let (shape, sizes) = (x.shape(), sizes.to_sizes());
-        let room = shape.iter().zip(&sizes).map(|(whole, size)| whole - size);
-        x.slice(&Vec::from_iter(starts.to_dims().iter().zip(room).map(|(start, room)| start.smaller(room).larger(0))), &sizes)
-    };
-    XlaDynamicUpdateSlice => |n, [x, update, starts]| n.b.emit(UpdateSlice, &[x, update, starts]);
 }

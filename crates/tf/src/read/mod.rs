@@ -20,6 +20,7 @@ mod proto {
 pub use checkpoint::Checksums;
 pub use file::map_file;
 pub use graph_def::read_graph_def;
+pub use proto::{ConvolutionAxes, GatherAxes};
 pub use saved_model::{ASSETS, INITIALIZER, read_saved_model};
 pub use values::element_type;
 

@@ -144,7 +144,12 @@ impl Nesting {
         let (inputs, role) = (nodes.inputs(node)?, Role::of(nodes.op(node)));
         let is_loop_variable = inputs.data.iter().any(|port| nodes.op(port.node).ends_with("NextIteration"));
         if role == Role::Merge && !is_loop_variable {
-            let [a, b] = inputs.data[..] else { bail!("a Merge of {} inputs is not supported", inputs.data.len()) };
+            let [a, b] = inputs.data[..] else {
+                bail!(
+                    "a Merge of {} inputs is neither a branch nor a loop, so its result is not defined",
+                    inputs.data.len()
+                )
+            };
             let (mut levels, mut other) = (self.levels_of(nodes, a)?, self.levels_of(nodes, b)?);
             return match (levels.pop(), other.pop()) {
                 (Some(Level::Branch { predicate, taken }), last)
