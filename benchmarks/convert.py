@@ -1,6 +1,7 @@
 """Sets litemill beside TensorFlow's converter, and beside copying the weights. It needs GNU time.
 
 With no arguments it builds a few Keras applications, with random weights. Otherwise it takes SavedModel folders.
+Where a cell has two figures, litemill's comes first.
 """
 
 import statistics
@@ -65,9 +66,7 @@ def feed_for(file: Path) -> dict[str, Any]:
 
 def main() -> None:
     litemill = build()
-    print(
-        "| Model | MB | `cp`, s | litemill, s | TensorFlow, s | Speed-up | Peak MB, ours / theirs | Latency ms, ours / theirs |"
-    )
+    print("| Model | MB | `cp`, s | litemill, s | TensorFlow, s | Speed-up | Peak MB | Latency, ms |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     speedups = []
     with tempfile.TemporaryDirectory() as folder:

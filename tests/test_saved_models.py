@@ -1,5 +1,7 @@
 """Whole SavedModels: signatures, checkpoints, state, tables, Keras, and TF1."""
 
+from contextlib import contextmanager
+
 import keras
 import litert
 import numpy as np
@@ -27,6 +29,16 @@ def save(tmp_path, held, options=None, **signatures):
     concrete = {name: tf.function(f).get_concrete_function(*specs) for name, (f, *specs) in signatures.items()}
     tf.saved_model.save(module, str(tmp_path / "model"), concrete, options)
     return tmp_path / "model"
+
+
+@contextmanager
+def tf1_session():
+    v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default(), v1.Session() as session:
+            yield session
+    finally:
+        v1.enable_control_flow_v2()
 
 
 def default(*feeds):
@@ -230,27 +242,46 @@ def test_a_stateful_keras_layer_remembers(tmp_path):
 @pytest.mark.parametrize("resources", [False, True])
 def test_tf1_control_flow_arrays_and_partitioned_variables(resources, tmp_path):
     feeds = [{"x": rand(n, 4), "flag": np.array(flag)} for n, flag in [(3, True), (5, False), (1, True)]]
-    v1.disable_control_flow_v2()
-    try:
-        with tf.Graph().as_default(), v1.Session() as session, v1.variable_scope("", use_resource=resources):
-            x, flag = v1.placeholder("float32", [None, 4]), v1.placeholder("bool", [])
-            w = tf.convert_to_tensor(v1.get_variable("w", [4, 4], partitioner=v1.fixed_size_partitioner(2)))
-            calls = v1.get_variable("calls", [], initializer=v1.zeros_initializer())
+    with tf1_session() as session, v1.variable_scope("", use_resource=resources):
+        x, flag = v1.placeholder("float32", [None, 4]), v1.placeholder("bool", [])
+        w = tf.convert_to_tensor(v1.get_variable("w", [4, 4], partitioner=v1.fixed_size_partitioner(2)))
+        calls = v1.get_variable("calls", [], initializer=v1.zeros_initializer())
 
-            def step(state, row):
-                mixed = tf.cond(row[0] > 0, lambda: state + row, lambda: tf.cond(flag, lambda: row, lambda: -row))
-                return tf.while_loop(lambda k, _: k < 2, lambda k, y: [k + 1, tf.tanh(y[None] @ w)[0]], [0, mixed])[1]
+        def step(state, row):
+            mixed = tf.cond(row[0] > 0, lambda: state + row, lambda: tf.cond(flag, lambda: row, lambda: -row))
+            return tf.while_loop(lambda k, _: k < 2, lambda k, y: [k + 1, tf.tanh(y[None] @ w)[0]], [0, mixed])[1]
 
-            first = tf.cond(flag, lambda: [x * 2, tf.constant(1.0)], lambda: [x, tf.constant(2.0)])
-            second = tf.cond(flag, lambda: first[0] + first[1], lambda: first[0])
-            outputs = {"y": tf.scan(step, second), "calls": tf.identity(v1.assign_add(calls, 1.0))}
-            session.run(v1.global_variables_initializer())
-            v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x, "flag": flag}, outputs)
-            assert {"Switch", "Enter", "TensorArrayV3"} <= {op.type for op in session.graph.get_operations()}
-            expected = [session.run(outputs, {x: feed["x"], flag: feed["flag"]}) for feed in feeds]
-    finally:
-        v1.enable_control_flow_v2()
+        first = tf.cond(flag, lambda: [x * 2, tf.constant(1.0)], lambda: [x, tf.constant(2.0)])
+        second = tf.cond(flag, lambda: first[0] + first[1], lambda: first[0])
+        outputs = {"y": tf.scan(step, second), "calls": tf.identity(v1.assign_add(calls, 1.0))}
+        session.run(v1.global_variables_initializer())
+        v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x, "flag": flag}, outputs)
+        assert {"Switch", "Enter", "TensorArrayV3"} <= {op.type for op in session.graph.get_operations()}
+        expected = [session.run(outputs, {x: feed["x"], flag: feed["flag"]}) for feed in feeds]
     check_calls(convert(tmp_path / "model", tmp_path / "model.tflite"), default(*feeds), expected)
+
+
+def test_the_gradient_of_a_tf1_loop_uses_stacks(tmp_path):
+    feeds = [{"x": rand(n, 3), "steps": np.array(steps, "int32")} for n, steps in [(2, 3), (4, 1), (1, 0)]]
+    with tf1_session() as session:
+        x, steps, w = v1.placeholder("float32", [None, 3]), v1.placeholder("int32", []), tf.constant(rand(3, 3))
+        _, y = tf.while_loop(lambda k, _: k < steps, lambda k, y: [k + 1, tf.tanh(y @ w)], [0, x])
+        outputs = dict(zip(["x", "w"], tf.gradients(y, [x, w]), strict=True))
+        v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x, "steps": steps}, outputs)
+        assert "StackPopV2" in {op.type for op in session.graph.get_operations()}
+        expected = [session.run(outputs, {x: feed["x"], steps: feed["steps"]}) for feed in feeds]
+    check_calls(convert(tmp_path / "model", tmp_path / "model.tflite"), default(*feeds), expected)
+
+
+def test_op_versions_cover_the_features_used(tmp_path):
+    def function(x):
+        grouped = tf.nn.conv2d(x, rand(1, 1, 2, 4), 1, "SAME")
+        dilated = tf.nn.depthwise_conv2d(grouped, rand(2, 2, 4, 1), [1] * 4, "VALID", dilations=[2, 2])
+        return tf.nn.conv2d(dilated @ rand(4, 4), rand(2, 2, 4, 1), 1, "SAME")
+
+    model = litert.read(convert(save(tmp_path, [], serving_default=(function, spec(1, 6, 6, 4))), tmp_path / "a.tflite"))
+    versions = [(litert.BUILTIN_NAMES[code.builtinCode], code.version) for code in model.operatorCodes]
+    assert versions == [("CONV_2D", 6), ("DEPTHWISE_CONV_2D", 2), ("FULLY_CONNECTED", 5), ("CONV_2D", 1)]
 
 
 def test_random_ops_have_their_distributions_and_do_not_repeat(tmp_path):

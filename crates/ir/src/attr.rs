@@ -152,7 +152,8 @@ attr_values! {
     Tensor: |x| Attr::Tensor(x.clone()), Attr::Tensor(x) => Some(x.clone());
     Type: |x| Attr::Type(x.clone()), Attr::Type(x) => Some(x.clone());
     Option<Shape>: |x| Attr::Shape(x.clone()), Attr::Shape(x) => Some(x.clone());
-    DType: |x| Attr::Type(Type::Bare(ElementType::Plain(*x))), Attr::Type(Type::Bare(ElementType::Plain(x))) => Some(*x);
+    DType: |x| Attr::Type(Type::Bare(ElementType::Plain(*x))),
+        Attr::Type(Type::Bare(ElementType::Plain(x))) => Some(*x);
     SmolStr: |x| Attr::String(Bytes::copy_from_slice(x.as_bytes())), Attr::String(x) => {
         Some(String::from_utf8_lossy(x).into())
     };

@@ -281,11 +281,6 @@ impl Graph {
         self[block].arguments.retain(|_| keep.next() == Some(&true));
     }
 
-    pub fn move_to(&mut self, node: Node, place: Place) {
-        self.unlink(node);
-        self.link(node, place);
-    }
-
     fn link(&mut self, node: Node, place: Place) {
         let (block, previous, next) = match place {
             Place::End(block) => (block, self[block].last, None),

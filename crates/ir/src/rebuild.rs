@@ -127,11 +127,6 @@ impl<'b> Site<'_, 'b> {
         (&self.frame.function.graph, self.node)
     }
 
-    /// What a value that is visible at the node has become.
-    pub fn look_up(&self, old: Value) -> Result<Val<'b>> {
-        Ok(self.frame.look_up(&[old])?[0])
-    }
-
     /// Inlines a function of the module.
     pub fn call(&self, name: &str, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         let Frame { b, module, translate, .. } = *self.frame;

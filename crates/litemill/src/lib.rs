@@ -3,7 +3,8 @@
 //! ```no_run
 //! use std::path::Path;
 //!
-//! let summary = litemill::convert(Path::new("saved_model"), Path::new("model.tflite"), &litemill::Options::default())?;
+//! let options = litemill::Options::default();
+//! let summary = litemill::convert(Path::new("saved_model"), Path::new("model.tflite"), &options)?;
 //! println!("{summary}");
 //! # Ok::<(), litemill::Error>(())
 //! ```

@@ -91,8 +91,8 @@ fn table_of_ops() -> String {
     });
     format!(
         "# Supported TensorFlow ops\n\n\
-         litemill converts these {count} ops to LiteRT builtins, and TF1's `Switch`, `Merge`, `Enter` and `Exit` to branches \
-         and loops.\n[Limits](converting.md#limits) lists the uses of them that it refuses.\n\n\
+         litemill converts these {count} ops to LiteRT builtins, and TF1's `Switch`, `Merge`, `Enter` and `Exit` to \
+         branches and loops.\n[Limits](converting.md#limits) lists the uses of them that it refuses.\n\n\
          <!-- `BLESS=1 cargo test` writes this file from the code. -->\n\n\
          | Family | Ops |\n|---|---|\n{}",
         String::from_iter(rows)

@@ -5,8 +5,9 @@
 
 use std::cell::RefCell;
 
-use litemill_ir::ops::{Dims, Source, UpdateSlice};
-use litemill_ir::{Dim, Effect, Graph, Module, Node, Op, Result, Site, Translate, Val, Value, error, rebuild};
+use litemill_ir::ops::{Binary, Const, Dims, Source, UpdateSlice};
+use litemill_ir::{Dim, Effect, Graph, Module, Node, Op, Result, Site, Translate, Type, Val, Value, error, rebuild};
+use litemill_tensor::{DType, Tensor};
 use rustc_hash::FxHashMap;
 
 use crate::each_entry;
@@ -82,7 +83,7 @@ impl Shrinker {
             let rows = initial[buffer.slot].dim(0);
             if let Some((slice, from_end)) = only_row_read(graph, graph[node].results()[buffer.slot]) {
                 let wanted = &rows - from_end;
-                // The loop may never write that row. An empty buffer has none, and then the slice would have failed too.
+                // The loop may never write that row. If the buffer is empty, the slice would fail too.
                 initial[buffer.slot] = initial[buffer.slot].narrow(0, &wanted, 1);
                 self.plans
                     .borrow_mut()
@@ -156,8 +157,9 @@ fn first_start(graph: &Graph, starts: Value) -> Option<Value> {
 /// Whether `next` is `counter + 1`, both int32 scalars.
 fn counts_up(graph: &Graph, counter: Value, next: Value) -> bool {
     let op_of = |value: Value| graph[value].node().map(|node| (&graph[node].op, graph[node].operands()));
-    let is_one = |value| matches!(op_of(value), Some((Op::Const(one), _)) if one.value == litemill_tensor::Tensor::new(&[], vec![1i32]));
-    matches!(op_of(next), Some((Op::Binary(litemill_ir::ops::Binary::Add), &[a, b])) if a == counter && is_one(b) && graph[a].ty.dims().count() == 0)
+    let Some((Op::Binary(Binary::Add), &[sum, step])) = op_of(next) else { return false };
+    let one = Const { value: Tensor::scalar(DType::I32, 1) };
+    sum == counter && graph[sum].ty == Type::scalar(DType::I32) && op_of(step).is_some_and(|(op, _)| *op == one.into())
 }
 
 /// The one slice that reads a value, if it takes a whole row at a fixed distance from the end, and that distance.

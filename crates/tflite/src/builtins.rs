@@ -3,7 +3,7 @@
 //! Types and ranks are those that work in the stock runtime, old releases included. Many others load, and then abort
 //! the process or give wrong numbers, so the tests run every row in the real interpreter.
 
-use litemill_ir::{Attrs, Type};
+use litemill_ir::{Attr, Attrs, Type};
 use litemill_tensor::DType::{self, *};
 
 pub struct Builtin {
@@ -230,20 +230,23 @@ builtins! {
             dilation_w_factor: Int, dilation_h_factor: Int]
         types [F32];
     TRANSPOSE_CONV = 67 "transpose_conv" options 49 [PADDING, stride_w: Int, stride_h: Int, ACTIVATION] types [F32] of 2
-        version |attrs, _| if attrs.get::<smol_str::SmolStr>(ACTIVATION.0).is_ok_and(|name| name != "NONE") { 4 } else { 3 };
+        version |attrs, _| if attrs.find(ACTIVATION.0) == Some(&Attr::String("NONE".into())) { 3 } else { 4 };
     CONV_3D_TRANSPOSE = 141 "conv_3d_transpose"
         options 106 [PADDING, stride_d: Int, stride_w: Int, stride_h: Int, ACTIVATION, dilation_d_factor: Int,
             dilation_w_factor: Int, dilation_h_factor: Int]
         types [F32] of 2;
     AVERAGE_POOL_2D = 1 "average_pool_2d"
-        options 5 [PADDING, stride_w: Int, stride_h: Int, filter_width: Int, filter_height: Int, ACTIVATION] types [F32];
+        options 5 [PADDING, stride_w: Int, stride_h: Int, filter_width: Int, filter_height: Int, ACTIVATION]
+        types [F32];
     MAX_POOL_2D = 17 "max_pool_2d"
-        options 5 [PADDING, stride_w: Int, stride_h: Int, filter_width: Int, filter_height: Int, ACTIVATION] types [F32];
+        options 5 [PADDING, stride_w: Int, stride_h: Int, filter_width: Int, filter_height: Int, ACTIVATION]
+        types [F32];
     RESIZE_BILINEAR = 23 "resize_bilinear"
         options 15 [new_height: Unused, new_width: Unused, align_corners: Flag, half_pixel_centers: Flag] types [F32]
         version |attrs, _| if attrs.get("half_pixel_centers").unwrap_or(false) { 3 } else { 1 };
     RESIZE_NEAREST_NEIGHBOR = 97 "resize_nearest_neighbor" options 74 [align_corners: Flag, half_pixel_centers: Flag]
-        types [F32, U8, I8 2] version |attrs, _| if attrs.iter().any(|(_, on)| on.read("").unwrap_or(false)) { 3 } else { 1 };
+        types [F32, U8, I8 2]
+        version |attrs, _| if attrs.iter().any(|(_, flag)| *flag == Attr::Bool(true)) { 3 } else { 1 };
 
     UNIQUE = 103 "unique" options 80 [idx_out_type: ElementType] types [F32, I32, I64];
     RFFT2D = 131 "rfft2d" types [F32];

@@ -110,7 +110,9 @@ impl CoreOp for Scatter {
             let combined = with_number!(x[0].dtype(), T => {
                 let mut out = x[0].values::<T>().into_owned();
                 for (row, update) in rows.into_iter().zip(x[1].values::<T>().chunks(length.max(1))) {
-                    out[row * length..].iter_mut().zip(update).for_each(|(old, &new)| *old = self.combine.step(*old, new));
+                    for (old, &new) in out[row * length..].iter_mut().zip(update) {
+                        *old = self.combine.step(*old, new);
+                    }
                 }
                 Tensor::new(shape, out)
             });
@@ -184,7 +186,7 @@ impl CoreOp for NonZero {
 }
 
 op! {
-    /// `top_k(x, k)`: the `k` largest along the last axis, largest first, and their int32 positions. Ties keep their order.
+    /// `top_k(x, k)`: the `k` largest along the last axis, in order, and their int32 positions. It is stable.
     TopK = "mill.top_k"
 }
 

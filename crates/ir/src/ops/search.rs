@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::prelude::*;
 
 op! {
-    /// The distinct numbers of a vector in the order that they first appear, and for each element the int32 position of its own.
+    /// The distinct numbers of a vector as they first appear, and for each element the int32 position of its own.
     Unique = "mill.unique"
 }
 

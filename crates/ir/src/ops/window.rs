@@ -247,7 +247,8 @@ impl CoreOp for Pool {
         let (kind, dtype) = (self.kind, x[0].dtype());
         let axes = self.window.for_kernel(x[0].shape(), shape, &self.sizes);
         let pooled = with_number!(dtype, T => {
-            kernels::pool::<T>(&x[0], &axes, kind.identity(dtype).to(), |a, b| kind.step(a, b), |x, n| kind.finish(x, n))
+            let start: T = kind.identity(dtype).to();
+            kernels::pool(&x[0], &axes, start, |a, b| kind.step(a, b), |x, n| kind.finish(x, n))
         });
         one(pooled.cast(dtype))
     }

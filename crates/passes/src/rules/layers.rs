@@ -5,6 +5,8 @@ use super::prelude::*;
 /// Past this, scaled weights or their products with activations might overflow where the original would not.
 const MAX_SCALE: f64 = 1e12;
 
+const MAX_COPIED: usize = 1024;
+
 /// A product with constant weights, and perhaps a bias, that nothing else looks into.
 struct Layer<'b> {
     product: Val<'b>,
@@ -41,6 +43,8 @@ pub fn scale_into_layer(y: Val) -> Option<Val> {
         .filter(|scale| scale.values::<f64>().iter().all(|&s| s == 0.0 || (1.0 / limit..=limit).contains(&s.abs())))?;
 
     let (op, mut operands) = parts(product)?;
+    // Weights that others use too would be stored twice.
+    operands[1].constant().filter(|weights| weights.len() <= MAX_COPIED || operands[1].has_one_use())?;
     let channels_come_last = matches!(op, Op::Conv(_) | Op::MatMul(MatMul { transpose_b: false, .. }));
     operands[1] = operands[1] * if channels_come_last { scale } else { scale.expand(1) };
     let scaled = again(product, &operands)?;

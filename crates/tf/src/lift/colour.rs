@@ -32,26 +32,26 @@ fn saturation<'b>(value: Val<'b>, range: Val<'b>) -> Val<'b> {
     value.greater(0).select(range / value, 0)
 }
 
-lifts! {
+lifts!(match op {
     RGBToHSV => |_, [x]| {
         let [hue, value, range] = hue_value_range(x)?;
         joined([hue, saturation(value, range), value])
-    };
+    },
     HSVToRGB => |_, [x]| {
         let [hue, saturation, value] = channels(x)?;
         to_rgb(hue, value, saturation * value)
-    };
+    },
     AdjustHue => |_, [x, shift]| {
         let [hue, value, range] = hue_value_range(x)?;
         let turned = hue + shift.cast(x.dtype());
         to_rgb(turned - turned.floor(), value, range)
-    };
+    },
     AdjustSaturation => |_, [x, factor]| {
         let [hue, value, range] = hue_value_range(x)?;
         to_rgb(hue, value, (saturation(value, range) * factor.cast(x.dtype())).clamp(0.0, 1.0) * value)
-    };
+    },
     AdjustContrastv2 => |_, [x, factor]| {
         let mean = x.reduce(Reduction::Mean, &[x.axis(-3)?, x.axis(-2)?], true);
         (x - mean) * factor.cast(x.dtype()) + mean
-    };
-}
+    },
+});

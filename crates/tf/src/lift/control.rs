@@ -98,34 +98,45 @@ fn case<'b>(index: Val<'b>, first: usize, count: usize, run: &dyn Fn(usize) -> V
     }
 }
 
-lifts! {
-    Identity | IdentityN | RefIdentity | Snapshot | StopGradient | PreventGradient | DeepCopy | GuaranteeConst
-        | CheckNumerics | CheckNumericsV2 | DebugGradientIdentity | XlaSharding | XlaOptimizationBarrier
-        | PlaceholderWithDefault => |_, [ref all @ ..]| all.to_vec();
-    NoOp | Assert | PrintV2 | ControlTrigger => |_, [..]| ();
-    Print => |_, [x, ..]| x;
-    ToBool => |_, [x]| truth(x);
+lifts!(match op {
+    Identity
+    | IdentityN
+    | RefIdentity
+    | Snapshot
+    | StopGradient
+    | PreventGradient
+    | DeepCopy
+    | GuaranteeConst
+    | CheckNumerics
+    | CheckNumericsV2
+    | DebugGradientIdentity
+    | XlaSharding
+    | XlaOptimizationBarrier
+    | PlaceholderWithDefault => |_, [ref all @ ..]| all.to_vec(),
+    NoOp | Assert | PrintV2 | ControlTrigger => |_, [..]| (),
+    Print => |_, [x, ..]| x,
+    ToBool => |_, [x]| truth(x),
 
-    PartitionedCall | StatefulPartitionedCall => |n, [ref arguments @ ..]| n.call(&n.attr("f")?, arguments)?;
+    PartitionedCall | StatefulPartitionedCall => |n, [ref arguments @ ..]| n.call(&n.attr("f")?, arguments)?,
 
     If | StatelessIf => |n, [test, ref arguments @ ..]| {
         let side = |name| n.call(&n.attr(name)?, arguments);
         branch(truth(test), || side("then_branch"), || side("else_branch"))?
-    };
-    IfRegion => |n, [test]| branch(truth(test), || n.site.region(0, &[]), || n.site.region(1, &[]))?;
+    },
+    IfRegion => |n, [test]| branch(truth(test), || n.site.region(0, &[]), || n.site.region(1, &[]))?,
     Case | StatelessCase => |n, [index, ref arguments @ ..]| {
         let branches: Vec<Attr> = n.attr("branches")?;
         case(index, 0, branches.len(), &|i| n.call(&branches[i], arguments))?
-    };
+    },
     CaseRegion => |n, [index]| {
         let (graph, node) = n.site.source();
         case(index, 0, graph[node].regions().len(), &|i| n.site.region(i, &[]))?
-    };
+    },
     While | StatelessWhile => |n, [ref initial @ ..]| {
         let (test, body) = (n.attr("cond")?, n.attr("body")?);
         while_loop(n.b, initial, |state| n.call(&test, state), |state| n.call(&body, state))?
-    };
+    },
     WhileRegion => |n, [ref initial @ ..]| {
         while_loop(n.b, initial, |state| n.site.region(0, state), |state| n.site.region(1, state))?
-    };
-}
+    },
+});

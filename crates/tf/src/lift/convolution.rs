@@ -115,26 +115,26 @@ pub fn counts(values: Val, what: &str) -> Result<Vec<usize>> {
         .collect()
 }
 
-lifts! {
-    Conv2D | Conv3D => |n, [x, filter]| conv(n, x, filter)?;
+lifts!(match op {
+    Conv2D | Conv3D => |n, [x, filter]| conv(n, x, filter)?,
     Conv => |n, [x, filter]| {
         let (shape, batch) = (x.shape(), n.attr::<usize>("batch_dims")?.min(x.rank()));
         let y = conv(n, x.reshape(&[&[shape[..batch].iter().product()], &shape[batch..]].concat()), filter)?;
         y.reshape(&[&shape[..batch], y.shape().get(1..).unwrap_or_default()].concat())
-    };
+    },
     DepthwiseConv2dNative => |n, [x, filter]| {
         let ((filter, groups), window) = (depthwise_filter(filter)?, window(n, n.attr("strides")?)?);
         from_channels_last(n, to_channels_last(n, x)?.binary(Conv { window, groups }, filter))?
-    };
-    Conv2DBackpropInput | Conv3DBackpropInputV2 => |n, [shape, filter, y]| input_gradient(n, shape, filter, None, y)?;
+    },
+    Conv2DBackpropInput | Conv3DBackpropInputV2 => |n, [shape, filter, y]| input_gradient(n, shape, filter, None, y)?,
     DepthwiseConv2dNativeBackpropInput => |n, [shape, filter, y]| {
         let (filter, groups) = depthwise_filter(filter)?;
         input_gradient(n, shape, filter, Some(groups), y)?
-    };
+    },
 
-    MaxPool | MaxPool3D => |n, [x]| pool(n, Reduction::Max, x, n.attr("ksize")?, n.attr("strides")?)?;
+    MaxPool | MaxPool3D => |n, [x]| pool(n, Reduction::Max, x, n.attr("ksize")?, n.attr("strides")?)?,
     MaxPoolV2 => |n, [x, sizes, strides]| {
         pool(n, Reduction::Max, x, counts(sizes, "the window sizes")?, counts(strides, "the strides")?)?
-    };
-    AvgPool | AvgPool3D => |n, [x]| pool(n, Reduction::Mean, x, n.attr("ksize")?, n.attr("strides")?)?;
-}
+    },
+    AvgPool | AvgPool3D => |n, [x]| pool(n, Reduction::Mean, x, n.attr("ksize")?, n.attr("strides")?)?,
+});

@@ -56,45 +56,45 @@ pub fn unbroadcast_shape(axes: Val) -> Option<Vec<Dim>> {
     ones.of(Compare::Equal).filter(|[shape, one]| shape.rank() == 1 && one.splat() == Some(1.0))?[0].known()
 }
 
-lifts! {
+lifts!(match op {
     Const | HostConst => |n, []| match n.attr("value")? {
         Attr::Tensor(value) => n.b.constant(value),
         _ => bail!("a constant of this type is not supported"),
-    };
-    Placeholder | PlaceholderV2 => |_, []| Err::<Val, _>(error!("it needs a value, but is not among the inputs"))?;
-    Fill => |_, [shape, value]| value.reshape(&[]).broadcast(&shape.to_sizes());
-    Empty => |n, [shape]| n.b.zeros(n.dtype(0)?, &shape.to_sizes());
-    ZerosLike => |_, [x]| if lists::is_list(x) { lists::zeros_like(x)? } else { x.full_like(0) };
-    OnesLike => |_, [x]| x.full_like(1);
-    Range => |_, [start, limit, step]| range(start, limit, step)?;
+    },
+    Placeholder | PlaceholderV2 => |_, []| Err::<Val, _>(error!("it needs a value, but is not among the inputs"))?,
+    Fill => |_, [shape, value]| value.reshape(&[]).broadcast(&shape.to_sizes()),
+    Empty => |n, [shape]| n.b.zeros(n.dtype(0)?, &shape.to_sizes()),
+    ZerosLike => |_, [x]| if lists::is_list(x) { lists::zeros_like(x)? } else { x.full_like(0) },
+    OnesLike => |_, [x]| x.full_like(1),
+    Range => |_, [start, limit, step]| range(start, limit, step)?,
     LinSpace => |n, [start, stop, count]| {
         let count = as_size(count);
         let (steps, last) = (n.b.iota(&count, start.dtype()), (&count - 1).larger(1));
         steps.equal(&last).select(stop, steps * ((stop - start) / last) + start)
-    };
+    },
     OneHot => |n, [indices, depth, on, off]| {
         let axis = indices.expand(0).axis(n.attr("axis")?)?;
         let indices = if indices.dtype().is_index() { indices } else { indices.cast(DType::I32) };
         let classes = n.b.iota(as_size(depth), indices.dtype());
         indices.expand(axis).equal(classes.along(axis, indices.rank() + 1)).select(on, off)
-    };
+    },
 
-    Shape => |n, [x]| shape_of(x, n.dtype(0)?);
-    ShapeN => |n, [ref all @ ..]| all.iter().map(|&x| Ok(shape_of(x, n.dtype(0)?))).collect::<Result<Vec<_>>>()?;
-    Size => |n, [x]| n.b.dims_as(&[x.count()], &[], n.dtype(0)?);
-    Rank => |n, [x]| n.b.dim(x.rank());
+    Shape => |n, [x]| shape_of(x, n.dtype(0)?),
+    ShapeN => |n, [ref all @ ..]| all.iter().map(|&x| Ok(shape_of(x, n.dtype(0)?))).collect::<Result<Vec<_>>>()?,
+    Size => |n, [x]| n.b.dims_as(&[x.count()], &[], n.dtype(0)?),
+    Rank => |n, [x]| n.b.dim(x.rank()),
     EnsureShape => |n, [x]| {
         let promised: Option<Shape> = n.attr("shape")?;
         let ty = Type::Tensor(litemill_ir::ElementType::Plain(x.dtype()), promised.clone());
         ensure!(ty.is_compatible(&x.ty()), "it requires {ty}, but is given {}", x.ty());
         let better = |(own, promised): (&Dim, &Dim)| promised.as_const().map_or(own.clone(), Dim::Const);
         promised.map_or(x, |promised| x.reshape(&Vec::from_iter(x.shape().iter().zip(promised.iter()).map(better))))
-    };
+    },
     BroadcastArgs => |n, [a, b]| {
         let shape = broadcast_shapes(&a.to_sizes(), &b.to_sizes())?;
         n.b.dims_as(&shape, &[shape.len()], a.dtype())
-    };
-    BroadcastGradientArgs => |_, [a, b]| [broadcast_axes(a, b)?, broadcast_axes(b, a)?];
+    },
+    BroadcastGradientArgs => |_, [a, b]| [broadcast_axes(a, b)?, broadcast_axes(b, a)?],
     ConcatOffset => |n, [axis, ref shapes @ ..]| {
         let (index, mut offset) = (axis.to_int("the axis")?, Dim::ZERO);
         let offsets = shapes.iter().map(|shape| {
@@ -105,5 +105,5 @@ lifts! {
             Ok(n.b.dims_as(&starts, &[starts.len()], shape.dtype()))
         });
         offsets.collect::<Result<Vec<_>>>()?
-    };
-}
+    },
+});

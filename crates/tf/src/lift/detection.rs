@@ -119,24 +119,26 @@ fn combined<'b>(n: &Node, [boxes, scores, per_class, total, overlap, score]: [Va
     ])
 }
 
-lifts! {
+lifts!(match op {
     NonMaxSuppression => |n, [boxes, scores, count]| {
         plain(n, [boxes, scores, count, n.float("iou_threshold")?.like(scores), OUT.like(scores)], None)?[0]
-    };
-    NonMaxSuppressionV2 => |n, [boxes, scores, count, overlap]| plain(n, [boxes, scores, count, overlap, OUT.like(scores)], None)?[0];
-    NonMaxSuppressionV3 => |n, [boxes, scores, count, overlap, score]| plain(n, [boxes, scores, count, overlap, score], None)?[0];
+    },
+    NonMaxSuppressionV2 =>
+        |n, [boxes, scores, count, overlap]| plain(n, [boxes, scores, count, overlap, OUT.like(scores)], None)?[0],
+    NonMaxSuppressionV3 =>
+        |n, [boxes, scores, count, overlap, score]| plain(n, [boxes, scores, count, overlap, score], None)?[0],
     NonMaxSuppressionV4 => |n, [boxes, scores, count, overlap, score]| {
         let [positions, _, count] = plain(n, [boxes, scores, count, overlap, score], None)?;
         [positions, count]
-    };
+    },
     NonMaxSuppressionV5 => |n, [boxes, scores, count, overlap, score, sigma]| {
         plain(n, [boxes, scores, count, overlap, score], Some(sigma))?
-    };
+    },
     NonMaxSuppressionWithOverlaps => |n, [overlaps, scores, count, overlap, score]| {
         let limits = Limits { count: as_size(count), overlap, score, sigma: None };
         one_set(n, scores, limits, |best| overlaps.gather(best.flatten(), 1).transpose(&[1, 0]))?[0]
-    };
+    },
     CombinedNonMaxSuppression => |n, [boxes, scores, per_class, total, overlap, score]| {
         combined(n, [boxes, scores, per_class, total, overlap, score])?
-    };
-}
+    },
+});

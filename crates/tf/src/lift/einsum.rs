@@ -96,15 +96,15 @@ fn einsum<'b>(equation: &str, operands: &[Val<'b>]) -> Result<Val<'b>> {
     Ok(result.arranged(&output))
 }
 
-lifts! {
+lifts!(match op {
     MatMul | SparseMatMul => |n, [a, b]| {
         let [a, b] = [a, b].map(|x| x.dims::<2>().and_then(|_| Ok(x.cast(n.dtype(0)?))));
         a?.binary(MatMul { transpose_a: n.flag("transpose_a")?, transpose_b: n.flag("transpose_b")? }, b?)
-    };
+    },
     BatchMatMul | BatchMatMulV2 | BatchMatMulV3 => |n, [a, b]| {
         let (transpose_a, transpose_b, dtype) = (n.flag("adj_x")?, n.flag("adj_y")?, n.dtype(0)?);
         let [a, b] = [(a, transpose_a), (b, transpose_b)].map(|(x, adjoint)| if adjoint { conjugate(x) } else { x });
         a.cast(dtype).binary(MatMul { transpose_a, transpose_b }, b.cast(dtype))
-    };
-    Einsum | XlaEinsum => |n, [ref operands @ ..]| einsum(&n.attr::<SmolStr>("equation")?, operands)?;
-}
+    },
+    Einsum | XlaEinsum => |n, [ref operands @ ..]| einsum(&n.attr::<SmolStr>("equation")?, operands)?,
+});

@@ -63,54 +63,58 @@ fn batch_norm_gradient<'b>(n: &Node<'_, 'b>, [y, x, scale, mean, variance]: [Val
     Ok([(centred * spread(scale * inverse)).cast(dtype), (y * normal).sum(&axes), y.sum(&axes), unused, unused])
 }
 
-lifts! {
-    ReluGrad => |_, [g, x]| x.greater(0).select(g, 0);
-    Relu6Grad => |_, [g, x]| (x.greater(0) & x.less(6)).select(g, 0);
-    LeakyReluGrad => |n, [g, x]| x.greater(0).select(g, g * n.float("alpha")?);
-    EluGrad => |_, [g, y]| y.less(0).select(g * (y + 1), g);
-    SeluGrad => |_, [g, y]| y.less(0).select(g * (y + SELU_SCALE * SELU_ALPHA), g * SELU_SCALE);
-    SoftplusGrad => |_, [g, x]| g * x.sigmoid();
-    SoftsignGrad => |_, [g, x]| g / (x.abs() + 1).square();
-    SigmoidGrad => |_, [y, g]| g * y * (1.0 - y);
-    TanhGrad => |_, [y, g]| g * (1.0 - y.square());
-    SqrtGrad => |_, [y, g]| g.not_equal(0).select(g * 0.5 / y, 0);
-    RsqrtGrad => |_, [y, g]| g.not_equal(0).select(g * -0.5 * y.square() * y, 0);
-    ReciprocalGrad | InvGrad => |_, [y, g]| g.not_equal(0).select(-g * y.square(), 0);
-    BiasAddGrad => |n, [g]| g.sum(&other_axes(g, channel_axis(n, g)?));
+lifts!(match op {
+    ReluGrad => |_, [g, x]| x.greater(0).select(g, 0),
+    Relu6Grad => |_, [g, x]| (x.greater(0) & x.less(6)).select(g, 0),
+    LeakyReluGrad => |n, [g, x]| x.greater(0).select(g, g * n.float("alpha")?),
+    EluGrad => |_, [g, y]| y.less(0).select(g * (y + 1), g),
+    SeluGrad => |_, [g, y]| y.less(0).select(g * (y + SELU_SCALE * SELU_ALPHA), g * SELU_SCALE),
+    SoftplusGrad => |_, [g, x]| g * x.sigmoid(),
+    SoftsignGrad => |_, [g, x]| g / (x.abs() + 1).square(),
+    SigmoidGrad => |_, [y, g]| g * y * (1.0 - y),
+    TanhGrad => |_, [y, g]| g * (1.0 - y.square()),
+    SqrtGrad => |_, [y, g]| g.not_equal(0).select(g * 0.5 / y, 0),
+    RsqrtGrad => |_, [y, g]| g.not_equal(0).select(g * -0.5 * y.square() * y, 0),
+    ReciprocalGrad | InvGrad => |_, [y, g]| g.not_equal(0).select(-g * y.square(), 0),
+    BiasAddGrad => |n, [g]| g.sum(&other_axes(g, channel_axis(n, g)?)),
 
-    Conv2DBackpropFilter | Conv3DBackpropFilterV2 => |n, [x, shape, g]| filter_gradient(n, x, &shape.to_sizes(), g, None)?;
+    Conv2DBackpropFilter | Conv3DBackpropFilterV2 =>
+        |n, [x, shape, g]| filter_gradient(n, x, &shape.to_sizes(), g, None)?,
     DepthwiseConv2dNativeBackpropFilter => |n, [x, shape, g]| {
         let shape = shape.to_sizes();
         filter_gradient(n, x, &shape, g, Some(shape.get(2).and_then(Dim::as_size).unwrap_or(1).max(1)))?
-    };
-    MaxPoolGrad | MaxPool3DGrad => |n, [x, _, g]| max_pool_gradient(n, x, g, n.attr("ksize")?, n.attr("strides")?)?;
+    },
+    MaxPoolGrad | MaxPool3DGrad => |n, [x, _, g]| max_pool_gradient(n, x, g, n.attr("ksize")?, n.attr("strides")?)?,
     MaxPoolGradV2 => |n, [x, _, g, sizes, strides]| {
         max_pool_gradient(n, x, g, counts(sizes, "the window sizes")?, counts(strides, "the strides")?)?
-    };
+    },
     AvgPoolGrad | AvgPool3DGrad => |n, [shape, g]| {
         let shape = reorder(n, shape.to_sizes())?;
         let patches = Patches::of_pool(n, &shape, n.attr("ksize")?, n.attr("strides")?)?;
         let inside = patches.taps(1.like(g).broadcast(&shape), 0);
         let share = to_channels_last(n, g)? / inside[1..].iter().fold(inside[0], |count, &tap| count + tap);
         from_channels_last(n, patches.gather_back(&vec![share; inside.len()]))?
-    };
+    },
 
-    FusedBatchNormGrad | FusedBatchNormGradV2 | FusedBatchNormGradV3 => |n, [g, x, scale, mean, variance, ..]| {
-        batch_norm_gradient(n, [g, x, scale, mean, variance])?
-    };
+    FusedBatchNormGrad | FusedBatchNormGradV2 | FusedBatchNormGradV3 =>
+        |n, [g, x, scale, mean, variance, ..]| batch_norm_gradient(n, [g, x, scale, mean, variance])?,
     LRNGrad => |n, [g, x, y]| {
         let (alpha, beta) = (n.float("alpha")?, n.float("beta")?);
         let norm = sums_across_channels(n, x.square())? * alpha + n.float("bias")?;
         g * norm.pow(-beta) - x * sums_across_channels(n, g * y / norm)? * (2.0 * alpha * beta)
-    };
+    },
     MirrorPadGrad => |n, [g, amounts]| {
         let amounts = amounts.to_sizes();
-        amounts.chunks_exact(2).enumerate().filter(|(_, pair)| pair != &[Dim::ZERO; 2]).try_fold(g, |g, (axis, pair)| {
-            let size = g.dim(axis) - &pair[0] - &pair[1];
-            let sources = super::layout::mirror_pad(n.b.iota(&size, DType::I32), pair, n.is("mode", "REFLECT").into())?;
-            scatter_along(g, axis, sources, &size)
-        })?
-    };
-    ResizeBilinearGrad => |n, [g, x]| resize_gradient(&resize_op(n, false)?, g, &x.dims::<4>()?[1..3])?.cast(x.dtype());
-    ResizeNearestNeighborGrad => |n, [g, size]| resize_gradient(&resize_op(n, true)?, g, &size.to_sizes())?;
-}
+        amounts.chunks_exact(2).enumerate().filter(|(_, pair)| pair != &[Dim::ZERO; 2]).try_fold(
+            g,
+            |g, (axis, pair)| {
+                let size = g.dim(axis) - &pair[0] - &pair[1];
+                let sources =
+                    super::layout::mirror_pad(n.b.iota(&size, DType::I32), pair, n.is("mode", "REFLECT").into())?;
+                scatter_along(g, axis, sources, &size)
+            },
+        )?
+    },
+    ResizeBilinearGrad => |n, [g, x]| resize_gradient(&resize_op(n, false)?, g, &x.dims::<4>()?[1..3])?.cast(x.dtype()),
+    ResizeNearestNeighborGrad => |n, [g, size]| resize_gradient(&resize_op(n, true)?, g, &size.to_sizes())?,
+});

@@ -122,13 +122,16 @@ fn crop_and_resize<'b>(n: &Node, image: Val<'b>, boxes: Val<'b>, owners: Val<'b>
     Ok((tall & wide).expand(3).select(sampled, n.float("extrapolation_value")?))
 }
 
-lifts! {
-    ResizeBilinear => |n, [x, size]| x.cast(DType::F32).binary(resize_op(n, false)?, size);
-    ResizeNearestNeighbor => |n, [x, size]| x.binary(resize_op(n, true)?, size);
-    ResizeBicubic => |n, [x, size]| resample(x, size, |x, axis, size| Ok(bicubic(&resize_op(n, false)?, x, axis, size)))?;
-    ResizeArea => |n, [x, size]| resample(x, size, |x, axis, size| Ok(area(&resize_op(n, false)?, x, axis, size)))?;
+lifts!(match op {
+    ResizeBilinear => |n, [x, size]| x.cast(DType::F32).binary(resize_op(n, false)?, size),
+    ResizeNearestNeighbor => |n, [x, size]| x.binary(resize_op(n, true)?, size),
+    ResizeBicubic =>
+        |n, [x, size]| resample(x, size, |x, axis, size| Ok(bicubic(&resize_op(n, false)?, x, axis, size)))?,
+    ResizeArea => |n, [x, size]| resample(x, size, |x, axis, size| Ok(area(&resize_op(n, false)?, x, axis, size)))?,
     ScaleAndTranslate => |n, [x, size, scale, shift]| {
-        resample(x, size, |x, axis, size| scale_and_translate(n, x, axis, size, [scale, shift].map(|pair| pair.pick(0, axis - 1))))?
-    };
-    CropAndResize => |n, [image, boxes, owners, size]| crop_and_resize(n, image, boxes, owners, size)?;
-}
+        resample(x, size, |x, axis, size| {
+            scale_and_translate(n, x, axis, size, [scale, shift].map(|pair| pair.pick(0, axis - 1)))
+        })?
+    },
+    CropAndResize => |n, [image, boxes, owners, size]| crop_and_resize(n, image, boxes, owners, size)?,
+});

@@ -78,50 +78,58 @@ fn stitch<'b>(indices: &[Val<'b>], data: &[Val<'b>]) -> Result<Val<'b>> {
     Ok(rows.pad_axis(0, 0, 1, 0).gather(sources, 0))
 }
 
-lifts! {
-    Gather => |_, [x, indices]| x.gather(index(indices), 0);
+lifts!(match op {
+    Gather => |_, [x, indices]| x.gather(index(indices), 0),
     GatherV2 => |n, [x, indices, axis]| {
         x.binary(Gather { axis: axis_of(x, axis)?, batch_dims: batch_dims(n, indices)? }, index(indices))
-    };
+    },
     GatherNd => |n, [x, indices]| {
         ensure!(!n.is("bad_indices_policy", "IGNORE"), "ignoring bad indices is not supported");
         x.binary(GatherNd, index(indices))
-    };
+    },
     ScatterNd => |n, [indices, updates, shape]| {
         ensure!(!n.is("bad_indices_policy", "IGNORE"), "ignoring bad indices is not supported");
         let combine = if updates.dtype() == DType::Bool { Reduction::Max } else { Reduction::Sum };
         scatter(n.b.zeros(updates.dtype(), &shape.to_sizes()), indices, updates, Update::Combine(combine))
-    };
-    TensorScatterUpdate | TensorScatterAdd | TensorScatterSub | TensorScatterMin | TensorScatterMax
-        | ScatterNdNonAliasingAdd => |n, [x, indices, updates]| {
+    },
+    TensorScatterUpdate
+    | TensorScatterAdd
+    | TensorScatterSub
+    | TensorScatterMin
+    | TensorScatterMax
+    | ScatterNdNonAliasingAdd => |n, [x, indices, updates]| {
         ensure!(!n.is("bad_indices_policy", "IGNORE"), "ignoring bad indices is not supported");
         scatter(x, indices, updates, Update::of(n.name))
-    };
-    InplaceUpdate | InplaceAdd | InplaceSub => |n, [x, rows, updates]| scatter_rows(x, rows, updates, Update::of(n.name))?;
+    },
+    InplaceUpdate | InplaceAdd | InplaceSub =>
+        |n, [x, rows, updates]| scatter_rows(x, rows, updates, Update::of(n.name))?,
     InvertPermutation => |n, [perm]| {
         scatter_rows(perm.full_like(0), perm, n.b.iota(perm.count(), perm.dtype()), Update::Combine(Reduction::Sum))?
-    };
-    Where => |_, [x]| x.cast(DType::Bool).apply(NonZero);
+    },
+    Where => |_, [x]| x.cast(DType::Bool).apply(NonZero),
     UnravelIndex => |n, [flat, shape]| {
         let sizes = shape.to_sizes();
-        let coordinate = |axis: usize| flat.floor_div(sizes[axis + 1..].iter().product::<Dim>()).floor_mod(&sizes[axis]);
+        let coordinate =
+            |axis: usize| flat.floor_div(sizes[axis + 1..].iter().product::<Dim>()).floor_mod(&sizes[axis]);
         n.b.stack(&Vec::from_iter((0..sizes.len()).map(coordinate)), 0)
-    };
+    },
 
     DynamicPartition => |n, [x, parts]| {
         let rows = as_rows(x, parts)?;
         Vec::from_iter((0..n.result_count()).map(|part| compress(rows, parts.flatten().equal(part as i32))))
-    };
-    DynamicStitch | ParallelDynamicStitch => |_, [ref all @ ..]| stitch(&all[..all.len() / 2], &all[all.len() / 2..])?;
+    },
+    DynamicStitch | ParallelDynamicStitch => |_, [ref all @ ..]| stitch(&all[..all.len() / 2], &all[all.len() / 2..])?,
     ListDiff => |n, [x, removed]| {
         let kept = x.expand(1).not_equal(removed).reduce(Reduction::Min, &[1], false).apply(NonZero).flatten();
         [x.gather(kept, 0), kept.cast(n.dtype(1)?)]
-    };
+    },
     ReverseSequence => |n, [x, lengths]| {
         let (batch, time) = (x.axis(n.attr("batch_dim")?)?, x.axis(n.attr("seq_dim")?)?);
-        let perm = Transpose { perm: [batch, time].into_iter().chain((0..x.rank()).filter(|&i| i != batch && i != time)).collect() };
+        let perm = Transpose {
+            perm: [batch, time].into_iter().chain((0..x.rank()).filter(|&i| i != batch && i != time)).collect(),
+        };
         let (steps, lengths) = (n.b.iota(x.dim(time), DType::I32), lengths.cast(DType::I32).expand(1));
         let sources = steps.less(lengths).select(lengths - 1 - steps, steps);
         x.transpose(&perm.perm).binary(Gather { axis: 1, batch_dims: 1 }, sources).transpose(&perm.inverse())
-    };
-}
+    },
+});

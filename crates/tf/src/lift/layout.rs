@@ -17,9 +17,7 @@ fn squeeze<'b>(n: &Node<'_, 'b>, x: Val<'b>) -> Result<Val<'b>> {
         match (named.contains(&axis), size.equals(1)) {
             (true, Some(false)) => bail!("axis {axis} of {shape:?} is not 1"),
             (false, None) if named.is_empty() => {
-                bail!(
-                    "the rank of its result depends on the sizes {shape:?}; give it axes, or fix them with --input-shape"
-                )
+                bail!("the rank of its result depends on {shape:?}; give it axes, or use --input-shape")
             }
             (true, _) => (),
             (false, is_one) => kept.extend((!named.is_empty() || is_one == Some(false)).then(|| size.clone())),
@@ -69,62 +67,71 @@ fn roll<'b>(x: Val<'b>, shifts: Val<'b>, axes: Val<'b>) -> Result<Val<'b>> {
     })
 }
 
-lifts! {
-    Reshape => |_, [x, shape]| x.binary(Reshape, shape);
-    ExpandDims => |_, [x, axis]| x.expand(axis_of(x.expand(0), axis)?);
-    Squeeze => |n, [x]| squeeze(n, x)?;
-    BroadcastTo => |_, [x, shape]| x.broadcast(&shape.to_sizes());
-    Tile => |_, [x, times]| x.tile(&times.to_sizes());
-    Transpose => |_, [x, perm]| x.transpose(&permutation(x, perm)?);
-    ConjugateTranspose => |_, [x, perm]| conjugate(x).transpose(&permutation(x, perm)?);
-    ReverseV2 => |_, [x, axes]| x.reverse(&axes_of(x, axes)?);
+lifts!(match op {
+    Reshape => |_, [x, shape]| x.binary(Reshape, shape),
+    ExpandDims => |_, [x, axis]| x.expand(axis_of(x.expand(0), axis)?),
+    Squeeze => |n, [x]| squeeze(n, x)?,
+    BroadcastTo => |_, [x, shape]| x.broadcast(&shape.to_sizes()),
+    Tile => |_, [x, times]| x.tile(&times.to_sizes()),
+    Transpose => |_, [x, perm]| x.transpose(&permutation(x, perm)?),
+    ConjugateTranspose => |_, [x, perm]| conjugate(x).transpose(&permutation(x, perm)?),
+    ReverseV2 => |_, [x, axes]| x.reverse(&axes_of(x, axes)?),
     Reverse => |_, [x, flags]| {
         let flags = flags.cast(DType::I32).to_ints("the axes")?;
         x.reverse(&Vec::from_iter((0..flags.len()).filter(|&axis| flags[axis] != 0)))
-    };
-    Roll => |_, [x, shifts, axes]| roll(x, shifts, axes)?;
+    },
+    Roll => |_, [x, shifts, axes]| roll(x, shifts, axes)?,
 
-    ConcatV2 => |_, [ref parts @ .., axis]| concat(parts, axis)?;
-    Concat => |_, [axis, ref parts @ ..]| concat(parts, axis)?;
-    ParallelConcat => |n, [ref parts @ ..]| n.b.concat(parts, 0);
-    Pack => |n, [first, ..]| n.b.stack(n.site.operands, first.expand(0).axis(n.attr("axis")?)?);
+    ConcatV2 => |_, [ref parts @ .., axis]| concat(parts, axis)?,
+    Concat => |_, [axis, ref parts @ ..]| concat(parts, axis)?,
+    ParallelConcat => |n, [ref parts @ ..]| n.b.concat(parts, 0),
+    Pack => |n, [first, ..]| n.b.stack(n.site.operands, first.expand(0).axis(n.attr("axis")?)?),
     Unpack => |n, [x]| {
         let axis = x.axis(n.attr("axis")?)?;
-        ensure!(x.dim(axis).equals(n.result_count()) != Some(false), "{} does not have {} parts", x.ty(), n.result_count());
+        ensure!(
+            x.dim(axis).equals(n.result_count()) != Some(false),
+            "{} does not have {} parts",
+            x.ty(),
+            n.result_count()
+        );
         Vec::from_iter((0..n.result_count()).map(|index| x.pick(axis, index)))
-    };
+    },
     Split => |n, [axis, x]| {
         let (axis, count) = (axis_of(x, axis)?, n.result_count());
-        ensure!(x.dim(axis).floor_mod(count).equals(0) != Some(false), "{} does not split into {count} equal parts", x.ty());
+        ensure!(
+            x.dim(axis).floor_mod(count).equals(0) != Some(false),
+            "{} does not split into {count} equal parts",
+            x.ty()
+        );
         split(x, axis, &vec![x.dim(axis).floor_div(count); count])
-    };
+    },
     SplitV => |_, [x, sizes, axis]| {
         let (axis, sizes) = (axis_of(x, axis)?, sizes.to_dims());
         // A size of -1 takes what the others leave.
         let missing = x.dim(axis) - sizes.iter().sum::<Dim>();
         split(x, axis, &Vec::from_iter(sizes.iter().map(|size| size.wrap_index(&missing))))
-    };
+    },
 
-    Pad => |_, [x, amounts]| x.pad(&amounts.to_sizes(), 0);
-    PadV2 => |_, [x, amounts, value]| x.pad(&amounts.to_sizes(), value);
-    MirrorPad => |n, [x, amounts]| mirror_pad(x, &amounts.to_sizes(), n.is("mode", "REFLECT").into())?;
+    Pad => |_, [x, amounts]| x.pad(&amounts.to_sizes(), 0),
+    PadV2 => |_, [x, amounts, value]| x.pad(&amounts.to_sizes(), value),
+    MirrorPad => |n, [x, amounts]| mirror_pad(x, &amounts.to_sizes(), n.is("mode", "REFLECT").into())?,
 
-    SpaceToBatchND => |_, [x, block, padding]| x.binary(SpaceToBatch { block: block_of(block)? }, padding);
-    BatchToSpaceND => |_, [x, block, crops]| x.binary(BatchToSpace { block: block_of(block)? }, crops);
-    SpaceToBatch => |n, [x, padding]| x.binary(SpaceToBatch { block: vec![n.attr("block_size")?; 2] }, padding);
-    BatchToSpace => |n, [x, crops]| x.binary(BatchToSpace { block: vec![n.attr("block_size")?; 2] }, crops);
+    SpaceToBatchND => |_, [x, block, padding]| x.binary(SpaceToBatch { block: block_of(block)? }, padding),
+    BatchToSpaceND => |_, [x, block, crops]| x.binary(BatchToSpace { block: block_of(block)? }, crops),
+    SpaceToBatch => |n, [x, padding]| x.binary(SpaceToBatch { block: vec![n.attr("block_size")?; 2] }, padding),
+    BatchToSpace => |n, [x, crops]| x.binary(BatchToSpace { block: vec![n.attr("block_size")?; 2] }, crops),
     SpaceToDepth => |n, [x]| {
         let (x, k) = (to_channels_last(n, x)?, n.attr::<usize>("block_size")?);
         let [batch, height, width, depth] = x.dims()?;
         let (height, width) = (height.floor_div(k), width.floor_div(k));
         let moved = x.reshape(&dims![&batch * &height, k, &width, &depth * k]).transpose(&[0, 2, 1, 3]);
         from_channels_last(n, moved.reshape(&[batch, height, width, depth * k * k]))?
-    };
+    },
     DepthToSpace => |n, [x]| {
         let (x, k) = (to_channels_last(n, x)?, n.attr::<usize>("block_size")?);
         let [batch, height, width, depth] = x.dims()?;
         let depth = depth.floor_div(k * k);
         let moved = x.reshape(&dims![&batch * &height, &width, k, &depth * k]).transpose(&[0, 2, 1, 3]);
         from_channels_last(n, moved.reshape(&[batch, height * k, width * k, depth]))?
-    };
-}
+    },
+});

@@ -79,52 +79,58 @@ pub fn is_list(value: Val) -> bool {
     List::of(value).is_ok()
 }
 
-lifts! {
-    TensorListReserve => |n, [shape, length]| new(length, n.attr("element_dtype"), declared(shape));
-    EmptyTensorList => |n, [shape, _]| new(n.b.dim(0), n.attr("element_dtype"), declared(shape));
-    TensorListFromTensor => |_, [x, _]| List::of_rows(x)?.bundle();
-    TensorListSplit => |_, [x, _, lengths]| Dense::split(x, lengths)?.bundle();
-    TensorListScatter => |n, [rows, indices, _]| scatter(List::Unwritten(n.b.dim(0)), indices, rows, true)?;
-    TensorListScatterV2 => |_, [rows, indices, _, length]| scatter(List::Unwritten(length.maximum(0)), indices, rows, true)?;
-    TensorListScatterIntoExistingList => |_, [list, rows, indices]| scatter(List::of(list)?, indices, rows, true)?;
-    TensorListSetItem => |n, [list, index, item]| set(list, index, item, n.flag("resize_if_index_out_of_bounds")?)?;
-    TensorListPushBack => |_, [list, item]| List::of(list)?.push(item)?.bundle();
-    TensorListResize => |_, [list, length]| List::of(list)?.resize(as_size(length)).bundle();
-    TensorListGetItem => |n, [list, index, shape]| readable(list, n.dtype(0)?, declared(shape))?.get(index);
+lifts!(match op {
+    TensorListReserve => |n, [shape, length]| new(length, n.attr("element_dtype"), declared(shape)),
+    EmptyTensorList => |n, [shape, _]| new(n.b.dim(0), n.attr("element_dtype"), declared(shape)),
+    TensorListFromTensor => |_, [x, _]| List::of_rows(x)?.bundle(),
+    TensorListSplit => |_, [x, _, lengths]| Dense::split(x, lengths)?.bundle(),
+    TensorListScatter => |n, [rows, indices, _]| scatter(List::Unwritten(n.b.dim(0)), indices, rows, true)?,
+    TensorListScatterV2 =>
+        |_, [rows, indices, _, length]| scatter(List::Unwritten(length.maximum(0)), indices, rows, true)?,
+    TensorListScatterIntoExistingList => |_, [list, rows, indices]| scatter(List::of(list)?, indices, rows, true)?,
+    TensorListSetItem => |n, [list, index, item]| set(list, index, item, n.flag("resize_if_index_out_of_bounds")?)?,
+    TensorListPushBack => |_, [list, item]| List::of(list)?.push(item)?.bundle(),
+    TensorListResize => |_, [list, length]| List::of(list)?.resize(as_size(length)).bundle(),
+    TensorListGetItem => |n, [list, index, shape]| readable(list, n.dtype(0)?, declared(shape))?.get(index),
     TensorListPopBack => |n, [list, shape]| {
         let dense = readable(list, n.dtype(1)?, declared(shape))?;
         let last = (dense.buffer.dim(0) - 1).larger(0);
         [List::Dense(dense.clone()).resize(last.clone()).bundle(), dense.get(n.b.dim(last))]
-    };
-    TensorListStack => |n, [list, shape]| readable(list, n.dtype(0)?, declared(shape))?.stack(None);
-    TensorListGather => |n, [list, indices, shape]| readable(list, n.dtype(0)?, declared(shape))?.stack(Some(indices));
-    TensorListConcat => |n, [list]| readable(list, n.dtype(0)?, declared_by_attr(n, "element_shape"))?.concat()?;
-    TensorListConcatV2 => |n, [list, shape, _]| readable(list, n.dtype(0)?, declared(shape))?.concat()?;
-    TensorListLength => |n, [list]| n.b.dim(List::of(list)?.length());
+    },
+    TensorListStack => |n, [list, shape]| readable(list, n.dtype(0)?, declared(shape))?.stack(None),
+    TensorListGather => |n, [list, indices, shape]| readable(list, n.dtype(0)?, declared(shape))?.stack(Some(indices)),
+    TensorListConcat => |n, [list]| readable(list, n.dtype(0)?, declared_by_attr(n, "element_shape"))?.concat()?,
+    TensorListConcatV2 => |n, [list, shape, _]| readable(list, n.dtype(0)?, declared(shape))?.concat()?,
+    TensorListLength => |n, [list]| n.b.dim(List::of(list)?.length()),
     TensorListElementShape => |n, [list]| match super::list::Form::of(list) {
         super::list::Form::Dense(element) => {
-            let sizes = Vec::from_iter(element.dims().map(|size| if *size == Dim::Unknown { Dim::Const(-1) } else { size.clone() }));
+            let sizes = Vec::from_iter(
+                element.dims().map(|size| if *size == Dim::Unknown { Dim::Const(-1) } else { size.clone() }),
+            );
             n.b.dims_as(&sizes, &[sizes.len()], n.dtype(0)?)
         }
         _ => n.b.scalar(n.dtype(0)?, -1),
-    };
+    },
 
     // A branch that has a gradient keeps what it computed in optional values: lists of one element.
-    OptionalFromValue => |_, [x]| List::of_rows(x.expand(0))?.bundle();
-    OptionalNone => |n, []| List::Unwritten(n.b.dim(1)).bundle();
-    OptionalGetValue => |n, [optional]| readable(optional, n.dtype(0)?, None)?.get(n.b.dim(0));
+    OptionalFromValue => |_, [x]| List::of_rows(x.expand(0))?.bundle(),
+    OptionalNone => |n, []| List::Unwritten(n.b.dim(1)).bundle(),
+    OptionalGetValue => |n, [optional]| readable(optional, n.dtype(0)?, None)?.get(n.b.dim(0)),
 
     TensorArrayV3 => |n, [length]| {
-        [n.b.scalar(DType::Bool, n.flag("dynamic_size")?), new(length, n.attr("dtype"), declared_by_attr(n, "element_shape"))]
-    };
-    TensorArrayWriteV3 => |_, [handle, index, item, list]| set(list, index, item, grows(handle))?;
-    TensorArrayScatterV3 => |_, [handle, indices, rows, list]| scatter(List::of(list)?, indices, rows, grows(handle))?;
-    TensorArraySplitV3 => |_, [_, x, lengths, _]| Dense::split(x, lengths)?.bundle();
-    TensorArrayReadV3 => |n, [_, index, list]| readable(list, n.dtype(0)?, None)?.get(index);
+        [
+            n.b.scalar(DType::Bool, n.flag("dynamic_size")?),
+            new(length, n.attr("dtype"), declared_by_attr(n, "element_shape")),
+        ]
+    },
+    TensorArrayWriteV3 => |_, [handle, index, item, list]| set(list, index, item, grows(handle))?,
+    TensorArrayScatterV3 => |_, [handle, indices, rows, list]| scatter(List::of(list)?, indices, rows, grows(handle))?,
+    TensorArraySplitV3 => |_, [_, x, lengths, _]| Dense::split(x, lengths)?.bundle(),
+    TensorArrayReadV3 => |n, [_, index, list]| readable(list, n.dtype(0)?, None)?.get(index),
     TensorArrayGatherV3 => |n, [_, indices, list]| {
         readable(list, n.dtype(0)?, declared_by_attr(n, "element_shape"))?.stack(Some(indices))
-    };
-    TensorArrayConcatV3 => |n, [_, list]| readable(list, n.dtype(0)?, None)?.concat()?;
-    TensorArraySizeV3 => |n, [_, list]| n.b.dim(List::of(list)?.length());
-    TensorArrayCloseV3 => |_, [_]| ();
-}
+    },
+    TensorArrayConcatV3 => |n, [_, list]| readable(list, n.dtype(0)?, None)?.concat()?,
+    TensorArraySizeV3 => |n, [_, list]| n.b.dim(List::of(list)?.length()),
+    TensorArrayCloseV3 => |_, [_]| (),
+});

@@ -122,19 +122,19 @@ fn cholesky<'b>(a: Val<'b>) -> Result<Val<'b>> {
     Ok(b.for_loop(b.dim(size), &[a.full_like(0)], step)?[0])
 }
 
-lifts! {
+lifts!(match op {
     MatrixBandPart => |n, [x, below, above]| {
         let [row, column] = grid(n.b, &matrix_shape(x)?.1);
         let sides = [(row - column, below), (column - row, above)];
-        let [lower, upper] = sides.map(|(distance, limit)| distance.cast(limit.dtype()).less_equal(limit) | limit.less(0));
+        let [lower, upper] =
+            sides.map(|(distance, limit)| distance.cast(limit.dtype()).less_equal(limit) | limit.less(0));
         (lower & upper).select(x, 0)
-    };
+    },
     MatrixDiagPart | MatrixDiagPartV2 | MatrixDiagPartV3 => |n, [x, ref rest @ ..]| {
         Band::new(n, rest.first())?.take(x, rest.get(1).copied().unwrap_or_else(|| 0.like(x)))?
-    };
-    MatrixSetDiag | MatrixSetDiagV2 | MatrixSetDiagV3 => |n, [x, packed, ref rest @ ..]| {
-        Band::new(n, rest.first())?.put(packed, &matrix_shape(x)?.1, x)?
-    };
+    },
+    MatrixSetDiag | MatrixSetDiagV2 | MatrixSetDiagV3 =>
+        |n, [x, packed, ref rest @ ..]| Band::new(n, rest.first())?.put(packed, &matrix_shape(x)?.1, x)?,
     MatrixDiag | MatrixDiagV2 | MatrixDiagV3 => |n, [packed, ref rest @ ..]| {
         let (band, longest) = (Band::new(n, rest.first())?, packed.dim(packed.axis(-1)?));
         let least = [&longest - band.high.min(0), longest + band.low.max(0)];
@@ -143,34 +143,34 @@ lifts! {
             given => [0, 1].map(|i| given[i].clone().unwrap_or(least[i].clone())),
         };
         band.put(packed, &sides, rest.get(3).copied().unwrap_or_else(|| 0.like(packed)))?
-    };
+    },
     Diag => |n, [x]| {
         let [row, column] = grid(n.b, &[x.count(), x.count()]);
         row.equal(column).select(x.flatten(), 0).reshape(&[x.shape(), x.shape()].concat())
-    };
+    },
     DiagPart => |n, [x]| {
         let half = &x.shape()[..x.rank() / 2];
         let count: Dim = half.iter().product();
         x.flatten().gather(n.b.iota(&count, DType::I32) * (count + 1), 0).reshape(half)
-    };
+    },
     Cross => |n, [a, b]| {
         let (last, [next, previous]) = (a.axis(-1)?, [dims![1, 2, 0], dims![2, 0, 1]].map(|order| n.b.dims(&order)));
         a.gather(next, last) * b.gather(previous, last) - a.gather(previous, last) * b.gather(next, last)
-    };
+    },
 
-    MatrixSolve => |n, [a, rhs]| solve(n, a, rhs)?;
+    MatrixSolve => |n, [a, rhs]| solve(n, a, rhs)?,
     MatrixTriangularSolve => |n, [a, rhs]| {
         let [row, column] = grid(n.b, &matrix_shape(a)?.1);
         solve(n, if n.flag("lower")? { row.greater_equal(column) } else { row.less_equal(column) }.select(a, 0), rhs)?
-    };
+    },
     MatrixInverse => |n, [a]| {
         let [row, column] = grid(n.b, &matrix_shape(a)?.1);
         solve(n, a, row.equal(column).cast(a.dtype()))?
-    };
-    MatrixDeterminant => |_, [a]| pivots(a)?.reduce(Reduction::Product, &[a.axis(-2)?], false);
+    },
+    MatrixDeterminant => |_, [a]| pivots(a)?.reduce(Reduction::Product, &[a.axis(-2)?], false),
     LogMatrixDeterminant => |_, [a]| {
         let (pivots, last) = (pivots(a)?, [a.axis(-2)?]);
         [pivots.sign().reduce(Reduction::Product, &last, false), pivots.abs().log().sum(&last)]
-    };
-    Cholesky => |_, [a]| cholesky(a)?;
-}
+    },
+    Cholesky => |_, [a]| cholesky(a)?,
+});

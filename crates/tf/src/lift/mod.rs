@@ -25,6 +25,7 @@ mod segments;
 mod slicing;
 mod sparse;
 mod special;
+mod stacks;
 mod state;
 mod tables;
 mod xla;
@@ -64,6 +65,7 @@ const FAMILIES: &[(&str, &[Row])] = &[
     ("Random numbers", random::LIFTS),
     ("Gradients", gradients::LIFTS),
     ("Tensor lists and arrays", lists::LIFTS),
+    ("Stacks", stacks::LIFTS),
     ("Tables and assets", tables::LIFTS),
     ("Calls and control flow", control::LIFTS),
     ("Variables", state::LIFTS),

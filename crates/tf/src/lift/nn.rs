@@ -50,33 +50,33 @@ fn cross_entropy<'b>(logits: Val<'b>, labels: Val<'b>) -> Result<[Val<'b>; 2]> {
     Ok([-(labels * logits.apply(Softmax { log: true })).sum(&[1]), logits.apply(Softmax { log: false }) - labels])
 }
 
-lifts! {
-    Relu => |_, [x]| x.relu();
-    Relu6 => |_, [x]| x.clamp(0.0, 6.0);
-    LeakyRelu => |n, [x]| x.apply(LeakyRelu { slope: Real(n.float("alpha")?) });
-    Elu => |_, [x]| x.apply(Activation::Elu);
-    Selu => |_, [x]| (x.relu() + x.minimum(0).apply(Activation::Elu) * SELU_ALPHA) * SELU_SCALE;
-    Softplus => |_, [x]| x.relu() + (-x.abs()).exp().apply(Special::Log1p);
-    Softsign => |_, [x]| x / (x.abs() + 1);
-    Softmax => |_, [x]| x.apply(Softmax { log: false });
-    LogSoftmax => |_, [x]| x.apply(Softmax { log: true });
+lifts!(match op {
+    Relu => |_, [x]| x.relu(),
+    Relu6 => |_, [x]| x.clamp(0.0, 6.0),
+    LeakyRelu => |n, [x]| x.apply(LeakyRelu { slope: Real(n.float("alpha")?) }),
+    Elu => |_, [x]| x.apply(Activation::Elu),
+    Selu => |_, [x]| (x.relu() + x.minimum(0).apply(Activation::Elu) * SELU_ALPHA) * SELU_SCALE,
+    Softplus => |_, [x]| x.relu() + (-x.abs()).exp().apply(Special::Log1p),
+    Softsign => |_, [x]| x / (x.abs() + 1),
+    Softmax => |_, [x]| x.apply(Softmax { log: false }),
+    LogSoftmax => |_, [x]| x.apply(Softmax { log: true }),
 
-    BiasAdd | BiasAddV1 => |n, [x, bias]| x + bias.along(channel_axis(n, x)?, x.rank());
-    FusedBatchNorm | FusedBatchNormV2 | FusedBatchNormV3 => |n, [x, scale, offset, mean, variance]| {
-        batch_norm(n, [x, scale, offset, mean, variance])?
-    };
+    BiasAdd | BiasAddV1 => |n, [x, bias]| x + bias.along(channel_axis(n, x)?, x.rank()),
+    FusedBatchNorm | FusedBatchNormV2 | FusedBatchNormV3 =>
+        |n, [x, scale, offset, mean, variance]| batch_norm(n, [x, scale, offset, mean, variance])?,
     BatchNormWithGlobalNormalization => |n, [x, mean, variance, offset, scale]| {
         let factor = (variance + n.float("variance_epsilon")?).rsqrt();
         let factor = if n.flag("scale_after_normalization")? { factor * scale } else { factor };
         x * factor + (offset - mean * factor)
-    };
-    LRN => |n, [x]| x * (sums_across_channels(n, x.square())? * n.float("alpha")? + n.float("bias")?).pow(-n.float("beta")?);
+    },
+    LRN => |n, [x]| x
+        * (sums_across_channels(n, x.square())? * n.float("alpha")? + n.float("bias")?).pow(-n.float("beta")?),
 
-    L2Loss => |_, [x]| x.square().reduce_all(Reduction::Sum) * 0.5;
-    SoftmaxCrossEntropyWithLogits => |_, [logits, labels]| cross_entropy(logits, labels)?;
+    L2Loss => |_, [x]| x.square().reduce_all(Reduction::Sum) * 0.5,
+    SoftmaxCrossEntropyWithLogits => |_, [logits, labels]| cross_entropy(logits, labels)?,
     SparseSoftmaxCrossEntropyWithLogits => |n, [logits, labels]| {
         let chosen = labels.expand(1).equal(n.b.iota(logits.dim(1), labels.dtype())).cast(logits.dtype());
         let loss = -logits.apply(Softmax { log: true }).binary(Gather { axis: 1, batch_dims: 1 }, labels);
         [loss, logits.apply(Softmax { log: false }) - chosen]
-    };
-}
+    },
+});

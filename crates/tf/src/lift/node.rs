@@ -96,9 +96,9 @@ impl<'b> Results<'b> for () {
     }
 }
 
-/// Defines `LIFTS`. Each row is `Op | Alias => |node, [operands]| results;`.
+/// Defines `LIFTS`. Each arm is `Op | Alias => |node, [operands]| results`. As a `match`, it suits rustfmt.
 macro_rules! lifts {
-    ($($($name:ident)|+ => |$node:pat_param, $operands:pat_param| $body:expr;)*) => {
+    (match op { $($($name:ident)|+ => |$node:pat_param, $operands:pat_param| $body:expr,)* }) => {
         #[allow(irrefutable_let_patterns, clippy::unit_arg, clippy::redundant_at_rest_pattern)]
         pub const LIFTS: &[$crate::lift::node::Row] = &[$((&[$(stringify!($name)),+], |node| {
             let ($node, &$operands) = (node, node.site.operands) else {

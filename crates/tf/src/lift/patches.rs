@@ -83,23 +83,27 @@ impl Patches {
     }
 }
 
-lifts! {
+lifts!(match op {
     ExtractImagePatches | ExtractVolumePatches => |n, [x]| {
         let patches = Patches::of_pool(n, &x.shape(), n.attr("ksizes")?, n.attr("strides")?)?;
         n.b.concat(&patches.taps(x, 0), x.rank() - 1)
-    };
+    },
     Dilation2D => |n, [x, filter]| {
         let [height, width, depth] = filter.dims()?;
         let patches = Patches::new(window(n, n.attr("strides")?)?, &x.shape(), &[height.clone(), width.clone()])?;
-        let (taps, heights) = (patches.taps(x, litemill_tensor::Scalar::lowest(x.dtype())), filter.reshape(&[height * width, depth]));
+        let (taps, heights) =
+            (patches.taps(x, litemill_tensor::Scalar::lowest(x.dtype())), filter.reshape(&[height * width, depth]));
         taps.iter().enumerate().map(|(i, &tap)| tap + heights.pick(0, i)).reduce(Val::maximum).unwrap_or(x)
-    };
+    },
     MaxPoolWithArgmax => |n, [x]| {
         let patches = Patches::of_pool(n, &x.shape(), n.attr("ksize")?, n.attr("strides")?)?;
         let numbered = if n.flag("include_batch_in_index")? { x.shape().to_vec() } else { x.shape_with(0, 1) };
         let numbers = n.b.iota(numbered.iter().product::<Dim>(), DType::I32).reshape(&numbered).broadcast(&x.shape());
         let (largest, wins) = patches.winners(x);
-        let chosen = wins.iter().zip(patches.taps(numbers, 0)).fold(n.b.dim(0), |rest, (wins, number)| wins.select(number, rest));
+        let chosen = wins
+            .iter()
+            .zip(patches.taps(numbers, 0))
+            .fold(n.b.dim(0), |rest, (wins, number)| wins.select(number, rest));
         [largest, chosen.cast(n.dtype(1)?)]
-    };
-}
+    },
+});

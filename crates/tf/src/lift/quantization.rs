@@ -63,16 +63,19 @@ fn quantize_and_dequantize<'b>(n: &Node, x: Val<'b>, range: [Val<'b>; 2], bits: 
     Ok(if n.is("round_mode", "HALF_UP") { half_up(scaled) } else { scaled.apply(Unary::Round) } * step)
 }
 
-lifts! {
-    FakeQuantWithMinMaxArgs => |n, [x]| Nudged::of_attrs(n, x)?.round(x);
-    FakeQuantWithMinMaxVars | FakeQuantWithMinMaxVarsPerChannel => |n, [x, min, max]| Nudged::new(n, min, max)?.round(x);
-    FakeQuantWithMinMaxArgsGradient => |n, [g, x]| Nudged::of_attrs(n, x)?.gradients(g, x)[0];
+lifts!(match op {
+    FakeQuantWithMinMaxArgs => |n, [x]| Nudged::of_attrs(n, x)?.round(x),
+    FakeQuantWithMinMaxVars | FakeQuantWithMinMaxVarsPerChannel =>
+        |n, [x, min, max]| Nudged::new(n, min, max)?.round(x),
+    FakeQuantWithMinMaxArgsGradient => |n, [g, x]| Nudged::of_attrs(n, x)?.gradients(g, x)[0],
     FakeQuantWithMinMaxVarsGradient | FakeQuantWithMinMaxVarsPerChannelGradient => |n, [g, x, min, max]| {
-        let ([inside, below, above], axes) = (Nudged::new(n, min, max)?.gradients(g, x), 0..x.rank().saturating_sub(min.rank()));
+        let ([inside, below, above], axes) =
+            (Nudged::new(n, min, max)?.gradients(g, x), 0..x.rank().saturating_sub(min.rank()));
         [inside, below.sum(&Vec::from_iter(axes.clone())), above.sum(&Vec::from_iter(axes))]
-    };
-    QuantizeAndDequantizeV2 | QuantizeAndDequantizeV4 => |n, [x, min, max]| quantize_and_dequantize(n, x, [min, max], bits(n)?)?;
+    },
+    QuantizeAndDequantizeV2 | QuantizeAndDequantizeV4 =>
+        |n, [x, min, max]| quantize_and_dequantize(n, x, [min, max], bits(n)?)?,
     QuantizeAndDequantizeV3 => |n, [x, min, max, bits]| {
         quantize_and_dequantize(n, x, [min, max], bits.to_int("the number of bits")?.clamp(1, 31) as i32)?
-    };
-}
+    },
+});

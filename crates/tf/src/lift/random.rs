@@ -94,38 +94,40 @@ fn normals(words: Val) -> Val {
     words.builder().stack(&[angle.sin() * radius, angle.cos() * radius], 1).flatten()
 }
 
-lifts! {
-    RandomUniform => |n, [shape]| narrowed(draw(n, &shape.to_sizes(), false)?, n.dtype(0)?);
-    RandomStandardNormal => |n, [shape]| draw(n, &shape.to_sizes(), true)?.cast(n.dtype(0)?);
+lifts!(match op {
+    RandomUniform => |n, [shape]| narrowed(draw(n, &shape.to_sizes(), false)?, n.dtype(0)?),
+    RandomStandardNormal => |n, [shape]| draw(n, &shape.to_sizes(), true)?.cast(n.dtype(0)?),
     TruncatedNormal => |n, [shape]| {
         // The share of a normal distribution that lies within two deviations.
         const WITHIN: f64 = 0.954_499_736_103_641_6;
         let x = (draw(n, &shape.to_sizes(), false)? * 2 - 1) * WITHIN;
         (inverse_erf(x, 1.0 - x.square()) * SQRT_2).clamp(-2.0, 2.0).cast(n.dtype(0)?)
-    };
+    },
     RandomUniformInt => |n, [shape, low, high]| {
         // Three draws make 63 random bits, so that any range is covered evenly.
         let draws = (draw(n, &[&dims![3], &shape.to_sizes()[..]].concat(), false)? * (1 << 21)).cast(DType::I64);
         let bits = (draws.pick(0, 0) * (1 << 21) + draws.pick(0, 1)) * (1 << 21) + draws.pick(0, 2);
         bits.floor_mod(high.cast(DType::I64) - low.cast(DType::I64)).cast(low.dtype()) + low
-    };
+    },
     RandomShuffle => |n, [x]| match x.shape().first() {
         Some(rows) => x.gather(top_k(draw(n, std::slice::from_ref(rows), false)?, rows)?[1], 0),
         None => x,
-    };
+    },
     Multinomial => |n, [logits, samples]| {
         let ([batch, classes], shares) = (logits.dims()?, logits.cast(DType::F32).apply(Softmax { log: false }));
         let totals = shares.apply(CumSum { axis: 1, exclusive: false, reverse: false });
         let points = draw(n, &[batch, as_size(samples)], false)? * totals.narrow(1, &classes - 1, 1);
         search(totals, points, Compare::LessEqual)?.minimum(classes - 1).cast(n.dtype(0)?)
-    };
+    },
 
-    StatelessRandomGetKeyCounter => |_, [seed]| key_and_counter(seed);
-    StatelessRandomGetAlg => |n, []| n.b.dim(1);
-    StatelessRandomUniform | StatelessRandomUniformV2 => |n, [shape, ref source @ ..]| stateless(n, shape, source, unit)?;
-    StatelessRandomNormal | StatelessRandomNormalV2 => |n, [shape, ref source @ ..]| stateless(n, shape, source, normals)?;
+    StatelessRandomGetKeyCounter => |_, [seed]| key_and_counter(seed),
+    StatelessRandomGetAlg => |n, []| n.b.dim(1),
+    StatelessRandomUniform | StatelessRandomUniformV2 =>
+        |n, [shape, ref source @ ..]| stateless(n, shape, source, unit)?,
+    StatelessRandomNormal | StatelessRandomNormalV2 =>
+        |n, [shape, ref source @ ..]| stateless(n, shape, source, normals)?,
     StatelessRandomUniformInt | StatelessRandomUniformIntV2 => |n, [shape, ref source @ .., low, high]| {
         let [low, high] = [low, high].map(|bound| bound.cast(DType::I64));
         stateless(n, shape, source, |words| (unsigned(words).floor_mod(high - low) + low).cast(DType::I32))?
-    };
-}
+    },
+});

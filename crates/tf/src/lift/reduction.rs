@@ -94,53 +94,54 @@ pub fn search<'b>(sorted: Val<'b>, values: Val<'b>, comes_before: Compare) -> Re
     Ok(b.while_loop(&[step / 2, none], |state| Ok(state[0].greater(0)), halve)?[1])
 }
 
-lifts! {
-    Sum => |n, [x, axes]| reduce(n, Reduction::Sum, x, axes)?;
-    Mean => |n, [x, axes]| reduce(n, Reduction::Mean, x, axes)?;
-    Prod => |n, [x, axes]| reduce(n, Reduction::Product, x, axes)?;
-    Max | Any => |n, [x, axes]| reduce(n, Reduction::Max, x, axes)?;
-    Min | All => |n, [x, axes]| reduce(n, Reduction::Min, x, axes)?;
-    EuclideanNorm => |n, [x, axes]| reduce(n, Reduction::Sum, x * conjugate(x), axes)?.cast(x.dtype().real()).sqrt().cast(x.dtype());
-    ArgMax => |n, [x, axis]| arg_reduce(n, true, x, axis)?;
-    ArgMin => |n, [x, axis]| arg_reduce(n, false, x, axis)?;
+lifts!(match op {
+    Sum => |n, [x, axes]| reduce(n, Reduction::Sum, x, axes)?,
+    Mean => |n, [x, axes]| reduce(n, Reduction::Mean, x, axes)?,
+    Prod => |n, [x, axes]| reduce(n, Reduction::Product, x, axes)?,
+    Max | Any => |n, [x, axes]| reduce(n, Reduction::Max, x, axes)?,
+    Min | All => |n, [x, axes]| reduce(n, Reduction::Min, x, axes)?,
+    EuclideanNorm =>
+        |n, [x, axes]| reduce(n, Reduction::Sum, x * conjugate(x), axes)?.cast(x.dtype().real()).sqrt().cast(x.dtype()),
+    ArgMax => |n, [x, axis]| arg_reduce(n, true, x, axis)?,
+    ArgMin => |n, [x, axis]| arg_reduce(n, false, x, axis)?,
 
     Cumsum => |n, [x, axis]| {
         x.apply(CumSum { axis: axis_of(x, axis)?, exclusive: n.flag("exclusive")?, reverse: n.flag("reverse")? })
-    };
-    Cumprod => |n, [x, axis]| scan(n, x, axis, 1.0, |a, b| a * b)?;
-    CumulativeLogsumexp => |n, [x, axis]| scan(n, x, axis, f64::NEG_INFINITY, log_add_exp)?;
+    },
+    Cumprod => |n, [x, axis]| scan(n, x, axis, 1.0, |a, b| a * b)?,
+    CumulativeLogsumexp => |n, [x, axis]| scan(n, x, axis, f64::NEG_INFINITY, log_add_exp)?,
 
     TopKV2 => |n, [x, k]| {
         let [values, positions] = top_k(x, as_size(k))?;
         [values, positions.cast(n.dtype(1)?)]
-    };
-    TopK => |n, [x]| top_k(x, n.attr::<usize>("k")?)?;
+    },
+    TopK => |n, [x]| top_k(x, n.attr::<usize>("k")?)?,
     ApproxTopK => |n, [x]| {
         let (axis, last) = (x.axis(n.attr("reduction_dimension")?)?, x.axis(-1)?);
         ensure!(n.flag("aggregate_to_topk")?, "only the form that aggregates to the top k is supported");
         let turn = |x| if n.flag("is_max_k").unwrap_or(true) { x } else { flip(x) };
         let [values, positions] = top_k(turn(x).move_axis(axis, last), n.attr::<usize>("k")?)?;
         [turn(values), positions].map(|result| result.move_axis(last, axis))
-    };
+    },
     NthElement => |n, [x, index]| {
         let turn = |x| if n.flag("reverse").unwrap_or(false) { x } else { flip(x) };
         turn(top_k(turn(x), index.to_dim() + 1)?[0].pick(x.axis(-1)?, index.to_dim()))
-    };
+    },
     InTopKV2 => |_, [scores, targets, k]| {
         let [_, classes] = scores.dims()?;
         let is_class = targets.greater_equal(0) & targets.less(&classes);
         let own = scores.binary(Gather { axis: 1, batch_dims: 1 }, is_class.select(targets, 0));
         let finite = scores.abs().less(f64::INFINITY).reduce(Reduction::Min, &[1], false);
         is_class & finite & scores.greater(own.expand(1)).cast(DType::I32).sum(&[1]).less(k.cast(DType::I32))
-    };
+    },
 
-    LowerBound => |n, [sorted, values]| search(sorted, values, Compare::Less)?.cast(n.dtype(0)?);
-    UpperBound => |n, [sorted, values]| search(sorted, values, Compare::LessEqual)?.cast(n.dtype(0)?);
+    LowerBound => |n, [sorted, values]| search(sorted, values, Compare::Less)?.cast(n.dtype(0)?),
+    UpperBound => |n, [sorted, values]| search(sorted, values, Compare::LessEqual)?.cast(n.dtype(0)?),
     Bucketize => |n, [x]| {
         let boundaries = n.b.constant(Tensor::vector(n.attr::<Vec<f32>>("boundaries")?));
         // NaN is below no boundary, so it goes in the last bucket.
         let values = x.cast(if x.dtype() == DType::F64 { DType::F64 } else { DType::F32 });
         let found = search(boundaries.cast(values.dtype()), values, Compare::LessEqual)?;
         values.equal(values).select(found, boundaries.count())
-    };
-}
+    },
+});

@@ -79,24 +79,27 @@ fn bincount<'b>(values: Val<'b>, count: Dim, weights: Val<'b>, is_binary: bool) 
     Ok(if is_binary { totals.minimum(1) } else { totals })
 }
 
-lifts! {
-    SegmentSum | SegmentMean | SegmentProd | SegmentMax | SegmentMin => |n, [x, ids]| sorted(n, x, ids, count_of(ids))?;
-    UnsortedSegmentSum | UnsortedSegmentProd | UnsortedSegmentMax | UnsortedSegmentMin
-        => |n, [x, ids, count]| by_segment(kind_of(n), x, ids, &as_size(count))?;
-    SparseSegmentSum | SparseSegmentMean | SparseSegmentSqrtN => |n, [x, rows, ids]| sorted(n, x.gather(rows, 0), ids, count_of(ids))?;
-    SparseSegmentSumWithNumSegments | SparseSegmentMeanWithNumSegments | SparseSegmentSqrtNWithNumSegments
-        => |n, [x, rows, ids, count]| sorted(n, x.gather(rows, 0), ids, as_size(count))?;
+lifts!(match op {
+    SegmentSum | SegmentMean | SegmentProd | SegmentMax | SegmentMin => |n, [x, ids]| sorted(n, x, ids, count_of(ids))?,
+    UnsortedSegmentSum | UnsortedSegmentProd | UnsortedSegmentMax | UnsortedSegmentMin =>
+        |n, [x, ids, count]| by_segment(kind_of(n), x, ids, &as_size(count))?,
+    SparseSegmentSum | SparseSegmentMean | SparseSegmentSqrtN =>
+        |n, [x, rows, ids]| sorted(n, x.gather(rows, 0), ids, count_of(ids))?,
+    SparseSegmentSumWithNumSegments | SparseSegmentMeanWithNumSegments | SparseSegmentSqrtNWithNumSegments =>
+        |n, [x, rows, ids, count]| sorted(n, x.gather(rows, 0), ids, as_size(count))?,
     SparseSegmentSumGrad | SparseSegmentMeanGrad | SparseSegmentSqrtNGrad => |n, [g, rows, ids, count]| {
         by_segment(Reduction::Sum, (g / divisor(n, ids, &g.dim(0), g)?).gather(ids, 0), rows, &as_size(count))?
-    };
+    },
 
     Unique | UniqueV2 | UniqueWithCounts | UniqueWithCountsV2 => |n, [x, ref axis @ ..]| {
         let axis = axis.first().map(|&axis| axes_of(x, axis)).transpose()?.and_then(|mut axes| axes.pop()).unwrap_or(0);
         let [distinct, positions] = unique(x, axis)?;
         let counts = sizes(positions, &distinct.dim(axis), positions)?;
-        Vec::from_iter([distinct, positions.cast(n.dtype(1)?), counts.cast(n.dtype(1)?)].into_iter().take(n.result_count()))
-    };
-    Bincount => |_, [values, count, weights]| bincount(values, as_size(count), weights, false)?;
+        Vec::from_iter(
+            [distinct, positions.cast(n.dtype(1)?), counts.cast(n.dtype(1)?)].into_iter().take(n.result_count()),
+        )
+    },
+    Bincount => |_, [values, count, weights]| bincount(values, as_size(count), weights, false)?,
     DenseBincount => |n, [values, count, weights]| match &values.shape()[..] {
         [rows, _] => {
             let (count, values) = (as_size(count), values.cast(DType::I32));
@@ -104,10 +107,10 @@ lifts! {
             bincount(bins, rows * &count, weights, n.flag("binary_output")?)?.reshape(&dims![rows, count])
         }
         _ => bincount(values, as_size(count), weights, n.flag("binary_output")?)?,
-    };
+    },
     HistogramFixedWidth => |n, [x, range, count]| {
         let (count, [low, high]) = (as_size(count), [0, 1].map(|i| range.pick(0, i).cast(DType::F32)));
         let bins = ((x.cast(DType::F32) - low).relu() / ((high - low) / &count)).minimum(&count - 1).cast(DType::I32);
         sizes(bins, &count, n.b.zeros(n.dtype(0)?, &[Dim::ONE]))?
-    };
-}
+    },
+});

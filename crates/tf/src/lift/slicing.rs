@@ -94,18 +94,20 @@ impl Strided {
     }
 }
 
-lifts! {
+lifts!(match op {
     Slice => |_, [x, begin, sizes]| {
         let (shape, starts, sizes) = (x.shape(), begin.to_sizes(), sizes.to_dims());
-        ensure!([starts.len(), sizes.len()] == [shape.len(); 2], "it needs a start and a size for each axis of {shape:?}");
+        ensure!(
+            [starts.len(), sizes.len()] == [shape.len(); 2],
+            "it needs a start and a size for each axis of {shape:?}"
+        );
         // A size of -1 runs to the end.
         x.slice(&starts, &Vec::from_iter((0..shape.len()).map(|i| sizes[i].wrap_index(&(&shape[i] - &starts[i] + 1)))))
-    };
-    StridedSlice => |n, [x, begin, end, strides]| Strided::new(n, &x.shape(), [begin, end, strides])?.take(x);
+    },
+    StridedSlice => |n, [x, begin, end, strides]| Strided::new(n, &x.shape(), [begin, end, strides])?.take(x),
     StridedSliceGrad => |n, [shape, begin, end, strides, gradient]| {
         Strided::new(n, &shape.to_sizes(), [begin, end, strides])?.spread(gradient, &shape.to_sizes())
-    };
-    TensorStridedSliceUpdate => |n, [x, begin, end, strides, value]| {
-        Strided::new(n, &x.shape(), [begin, end, strides])?.assign(x, value)?
-    };
-}
+    },
+    TensorStridedSliceUpdate =>
+        |n, [x, begin, end, strides, value]| Strided::new(n, &x.shape(), [begin, end, strides])?.assign(x, value)?,
+});

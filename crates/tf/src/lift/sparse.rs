@@ -96,23 +96,25 @@ fn at_entries<'b>(dense: Val<'b>, indices: Val<'b>, shape: Val<'b>) -> Val<'b> {
     dense.binary(GatherNd, indices.minimum(super::creation::shape_of(dense, DType::I64) - 1))
 }
 
-lifts! {
+lifts!(match op {
     SparseToDense => |n, [indices, shape, values, default]| {
         let indices = if indices.rank() == 2 { indices } else { indices.flatten().expand(1) };
         // Unless indices are validated one may come twice, and then the last value wins.
         let can_add = n.flag("validate_indices")? && default.splat() == Some(0.0) && values.dtype() != DType::Bool;
         let update = Update::Combine(if can_add { Reduction::Sum } else { Reduction::Last });
         scatter(default.broadcast(&shape.to_sizes()), indices, values.broadcast(&[indices.dim(0)]), update)
-    };
-    SparseTensorDenseAdd => |_, [indices, values, _, dense]| scatter(dense, indices, values, Update::Combine(Reduction::Sum));
+    },
+    SparseTensorDenseAdd =>
+        |_, [indices, values, _, dense]| scatter(dense, indices, values, Update::Combine(Reduction::Sum)),
     SparseTensorDenseMatMul => |n, [indices, values, shape, dense]| {
-        let (row, dense) = (usize::from(n.flag("adjoint_a")?), if n.flag("adjoint_b")? { dense.transpose(&[1, 0]) } else { dense });
+        let (row, dense) =
+            (usize::from(n.flag("adjoint_a")?), if n.flag("adjoint_b")? { dense.transpose(&[1, 0]) } else { dense });
         let products = dense.gather(indices.pick(1, 1 - row), 0) * values.expand(1);
         by_segment(Reduction::Sum, products, indices.pick(1, row), &as_size(shape.pick(0, row)))?
-    };
-    SparseDenseCwiseAdd => |_, [indices, values, shape, dense]| values + at_entries(dense, indices, shape);
-    SparseDenseCwiseMul => |_, [indices, values, shape, dense]| values * at_entries(dense, indices, shape);
-    SparseDenseCwiseDiv => |_, [indices, values, shape, dense]| values / at_entries(dense, indices, shape);
+    },
+    SparseDenseCwiseAdd => |_, [indices, values, shape, dense]| values + at_entries(dense, indices, shape),
+    SparseDenseCwiseMul => |_, [indices, values, shape, dense]| values * at_entries(dense, indices, shape),
+    SparseDenseCwiseDiv => |_, [indices, values, shape, dense]| values / at_entries(dense, indices, shape),
 
     SparseAdd => |_, [left, a, shape, right, b, _, threshold]| {
         let [indices, sum, others] = union([left, a, right, b], shape)?;
@@ -120,35 +122,38 @@ lifts! {
         let [_, in_left, in_right] = union([left, a.full_like(1), right, b.full_like(1)], shape)?;
         let stays = (in_left * in_right).equal(0) | (sum + others).abs().greater_equal(threshold);
         [compress(indices, stays), compress(sum + others, stays), shape]
-    };
+    },
     SparseSparseMaximum | SparseSparseMinimum => |n, [left, a, shape, right, b, _]| {
         let [indices, a, b] = union([left, a, right, b], shape)?;
         [indices, if n.name.contains("Max") { a.maximum(b) } else { a.minimum(b) }]
-    };
-    SparseReduceSumSparse | SparseReduceMaxSparse => |n, [indices, values, shape, axes]| reduce(n, [indices, values, shape, axes])?;
+    },
+    SparseReduceSumSparse | SparseReduceMaxSparse =>
+        |n, [indices, values, shape, axes]| reduce(n, [indices, values, shape, axes])?,
     SparseReduceSum | SparseReduceMax => |n, [indices, values, shape, axes]| {
         let [indices, values, shape] = reduce(n, [indices, values, shape, axes])?;
         scatter(n.b.zeros(values.dtype(), &shape.to_sizes()), indices, values, Update::Combine(Reduction::Sum))
-    };
+    },
     SparseSoftmax => |_, [indices, values, shape]| {
         let groups = Groups::by(positions(indices, shape) - indices.pick(1, indices.dim(1) - 1))?;
         let powers = (values - groups.reduce(Reduction::Max, values)?.gather(groups.ids, 0)).exp();
         sorted(indices, powers / groups.reduce(Reduction::Sum, powers)?.gather(groups.ids, 0), shape)?[1]
-    };
+    },
 
-    SparseReorder => |_, [indices, values, shape]| sorted(indices, values, shape)?;
+    SparseReorder => |_, [indices, values, shape]| sorted(indices, values, shape)?,
     SparseReshape => |_, [indices, shape, wanted]| {
-        let missing = shape.reduce_all(Reduction::Product).floor_div(wanted.abs().reduce_all(Reduction::Product).maximum(1));
+        let missing =
+            shape.reduce_all(Reduction::Product).floor_div(wanted.abs().reduce_all(Reduction::Product).maximum(1));
         let new = wanted.less(0).select(missing, wanted);
         [coordinates(positions(indices, shape), new), new]
-    };
+    },
     SparseSlice => |_, [indices, values, shape, start, size]| {
         let inside = (indices.greater_equal(start) & indices.less(start + size)).reduce(Reduction::Min, &[1], false);
         [compress(indices - start, inside), compress(values, inside), (shape - start).minimum(size).maximum(0)]
-    };
+    },
     SparseConcat => |n, [ref all @ ..]| {
         ensure!(!all.is_empty() && all.len() % 3 == 0, "it needs indices, values and a shape for each part");
-        let (indices, values, shapes) = (&all[..all.len() / 3], &all[all.len() / 3..][..all.len() / 3], &all[all.len() / 3 * 2..]);
+        let (indices, values, shapes) =
+            (&all[..all.len() / 3], &all[all.len() / 3..][..all.len() / 3], &all[all.len() / 3 * 2..]);
         let axis = n.b.dim(0).raise_to(shapes[0].to_sizes().len()).axis(n.attr("concat_dim")?)?;
         let along = n.b.iota(shapes[0].count(), DType::I32).equal(axis as i32).cast(DType::I64);
         let before = |part: usize| shapes[..part].iter().fold(along.full_like(0), |sum, &shape| sum + shape * along);
@@ -156,15 +161,23 @@ lifts! {
         let shape = shapes[0] * (1.0 - along) + before(shapes.len());
         let [indices, values] = sorted(n.b.concat(&moved, 0), n.b.concat(values, 0), shape)?;
         [indices, values, shape]
-    };
-    SparseFillEmptyRows => |_, [indices, values, shape, default]| fill_empty_rows([indices, values, shape, default])?;
+    },
+    SparseFillEmptyRows => |_, [indices, values, shape, default]| fill_empty_rows([indices, values, shape, default])?,
 
     RaggedRange => |n, [start, limit, step]| {
         let [start, limit, step] = together([start, limit, step].map(|x| x.raise_to(1)))?;
-        let lengths = if step.dtype().is_float() { ((limit - start) / step).ceil() } else { -(start - limit).floor_div(step) };
-        let splits = lengths.cast(DType::I32).maximum(0).pad_axis(0, 1, 0, 0).apply(CumSum { axis: 0, exclusive: false, reverse: false });
+        let lengths =
+            if step.dtype().is_float() { ((limit - start) / step).ceil() } else { -(start - limit).floor_div(step) };
+        let splits = lengths.cast(DType::I32).maximum(0).pad_axis(0, 1, 0, 0).apply(CumSum {
+            axis: 0,
+            exclusive: false,
+            reverse: false,
+        });
         let places = n.b.iota(as_size(splits.pick(0, start.count())), DType::I32);
         let rows = search(splits, places, Compare::LessEqual)? - 1;
-        [splits.cast(n.dtype(0)?), start.gather(rows, 0) + (places - splits.gather(rows, 0)).cast(step.dtype()) * step.gather(rows, 0)]
-    };
-}
+        [
+            splits.cast(n.dtype(0)?),
+            start.gather(rows, 0) + (places - splits.gather(rows, 0)).cast(step.dtype()) * step.gather(rows, 0),
+        ]
+    },
+});

@@ -187,36 +187,38 @@ fn incomplete_beta<'b>(a: Val<'b>, b: Val<'b>, x: Val<'b>) -> Result<Val<'b>> {
     Ok(is_low.select(part, 1.0 - part))
 }
 
-lifts! {
-    Tan => |_, [x]| x.sin() / x.cos();
-    Atan => |_, [x]| atan2(x, 1);
-    Asin => |_, [x]| atan2(x, complement(x));
-    Acos => |_, [x]| atan2(complement(x), x);
-    Sinh => |_, [x]| x.tanh() * ((x - LN_2).exp() + (-x - LN_2).exp());
-    Cosh => |_, [x]| (x - LN_2).exp() + (-x - LN_2).exp();
-    Asinh => |_, [x]| unless_huge(x.abs(), log1p(x.abs() + x.square() / ((x.square() + 1).sqrt() + 1))) * x.sign();
-    Acosh => |_, [x]| unless_huge(x, log1p(x - 1 + (x - 1).sqrt() * (x + 1).sqrt()));
+lifts!(match op {
+    Tan => |_, [x]| x.sin() / x.cos(),
+    Atan => |_, [x]| atan2(x, 1),
+    Asin => |_, [x]| atan2(x, complement(x)),
+    Acos => |_, [x]| atan2(complement(x), x),
+    Sinh => |_, [x]| x.tanh() * ((x - LN_2).exp() + (-x - LN_2).exp()),
+    Cosh => |_, [x]| (x - LN_2).exp() + (-x - LN_2).exp(),
+    Asinh => |_, [x]| unless_huge(x.abs(), log1p(x.abs() + x.square() / ((x.square() + 1).sqrt() + 1))) * x.sign(),
+    Acosh => |_, [x]| unless_huge(x, log1p(x - 1 + (x - 1).sqrt() * (x + 1).sqrt())),
     Atanh => |_, [x]| {
-        x.abs().not_equal(1).select((log1p(x) - log1p(-x)) * 0.5, x.greater(0).select(f64::INFINITY.like(x), f64::NEG_INFINITY))
-    };
+        x.abs()
+            .not_equal(1)
+            .select((log1p(x) - log1p(-x)) * 0.5, x.greater(0).select(f64::INFINITY.like(x), f64::NEG_INFINITY))
+    },
 
-    Lgamma => |_, [x]| log_gamma(x);
-    Digamma => |_, [x]| digamma(x);
-    Zeta => |_, [s, q]| zeta(s, q);
+    Lgamma => |_, [x]| log_gamma(x),
+    Digamma => |_, [x]| digamma(x),
+    Zeta => |_, [s, q]| zeta(s, q),
     Polygamma => |_, [order, x]| {
         let sign = order.floor_mod(2) * 2 - 1;
         order.equal(0).select(digamma(x), sign * log_gamma(order + 1).exp() * zeta(order + 1, x))
-    };
-    Igamma => |_, [a, x]| incomplete_gamma(a, x)?[0];
-    Igammac => |_, [a, x]| incomplete_gamma(a, x)?[1];
-    Betainc => |_, [a, b, x]| incomplete_beta(a, b, x)?;
-    Erfinv => |_, [x]| inverse_erf(x, (1.0 - x) * (x + 1));
+    },
+    Igamma => |_, [a, x]| incomplete_gamma(a, x)?[0],
+    Igammac => |_, [a, x]| incomplete_gamma(a, x)?[1],
+    Betainc => |_, [a, b, x]| incomplete_beta(a, b, x)?,
+    Erfinv => |_, [x]| inverse_erf(x, (1.0 - x) * (x + 1)),
     Ndtri => |_, [p]| {
         let half = inverse_erf(p * 2 - 1, p * (1.0 - p) * 4);
         half.abs().equal(f64::INFINITY).select(half, half * SQRT_2)
-    };
-    BesselI0e => |_, [x]| scaled_bessel(x, 0);
-    BesselI1e => |_, [x]| scaled_bessel(x, 1);
-    BesselI0 => |_, [x]| scaled_bessel(x, 0) * x.abs().exp();
-    BesselI1 => |_, [x]| scaled_bessel(x, 1) * x.abs().exp();
-}
+    },
+    BesselI0e => |_, [x]| scaled_bessel(x, 0),
+    BesselI1e => |_, [x]| scaled_bessel(x, 1),
+    BesselI0 => |_, [x]| scaled_bessel(x, 0) * x.abs().exp(),
+    BesselI1 => |_, [x]| scaled_bessel(x, 1) * x.abs().exp(),
+});

@@ -17,6 +17,8 @@ pub struct State {
     /// The variables that are not taken for constants.
     changing: BTreeSet<SmolStr>,
     written: Mutex<BTreeSet<SmolStr>>,
+    /// What the elements that are pushed on each stack have in common.
+    stack_elements: Mutex<FxHashMap<SmolStr, Type>>,
     table_types: Mutex<FxHashMap<SmolStr, [DType; 2]>>,
     /// The keys and the values of each table that the initializer filled.
     tables: Mutex<FxHashMap<SmolStr, [Tensor; 2]>>,
@@ -73,6 +75,20 @@ impl State {
         }
     }
 
+    pub fn declare_variable(&self, name: SmolStr, ty: Type, initial: Tensor) {
+        lock(&self.variables).insert(name.clone(), Variable { name, ty, initial });
+    }
+
+    /// The type of a stack's elements, widened to take one that is `pushed`.
+    pub fn stack_element(&self, stack: SmolStr, pushed: Option<Type>) -> Result<Type> {
+        let mut all = lock(&self.stack_elements);
+        let joined = match (all.remove(&stack), pushed.as_ref().map(Type::without_symbols)) {
+            (Some(known), Some(pushed)) => known.join(&pushed)?,
+            (known, pushed) => known.or(pushed).ok_or_else(|| error!("nothing was pushed on the stack"))?,
+        };
+        Ok(all.entry(stack).or_insert(joined).clone())
+    }
+
     pub fn declare_table(&self, name: SmolStr, types: [DType; 2]) {
         lock(&self.table_types).insert(name, types);
     }
@@ -117,7 +133,7 @@ pub fn name_of(handle: Val) -> Result<SmolStr> {
         .ok_or_else(|| error!("which resource it uses is decided only at run time"))
 }
 
-fn read<'b>(n: &Node<'_, 'b>, handle: Val<'b>) -> Result<Val<'b>> {
+pub fn read<'b>(n: &Node<'_, 'b>, handle: Val<'b>) -> Result<Val<'b>> {
     let Variable { name, ty, initial } = n.state.variable(&name_of(handle)?)?;
     Ok(if n.state.changing.contains(&name) {
         n.b.emit(Read { variable: name, ty }, &[])
@@ -127,14 +143,16 @@ fn read<'b>(n: &Node<'_, 'b>, handle: Val<'b>) -> Result<Val<'b>> {
 }
 
 /// Gives the handle, as TF1's assignments do.
-fn write<'b>(n: &Node<'_, 'b>, handle: Val<'b>, value: Val<'b>) -> Result<Vec<Val<'b>>> {
+pub fn write<'b>(n: &Node<'_, 'b>, handle: Val<'b>, value: Val<'b>) -> Result<Vec<Val<'b>>> {
     let name = name_of(handle)?;
     if n.state.initializing {
-        let mut variables = lock(&n.state.variables);
-        let declared = variables.remove(&name).map(|variable| variable.ty);
         let initial = value.constant().ok_or_else(|| error!("the value is not a constant"))?;
-        let ty = declared.filter(|ty| ty.is_compatible(&value.ty())).unwrap_or_else(|| Type::of(&initial));
-        variables.insert(name.clone(), Variable { name, ty, initial });
+        let declared = n.state.variable(&name).ok().map(|variable| variable.ty);
+        n.state.declare_variable(
+            name,
+            declared.filter(|ty| ty.is_compatible(&value.ty())).unwrap_or(value.ty()),
+            initial,
+        );
     } else {
         let ty = n.state.variable(&name)?.ty;
         ensure!(ty.is_compatible(&value.ty()), "the variable '{name}' is {ty}, but is given {}", value.ty());
@@ -144,53 +162,67 @@ fn write<'b>(n: &Node<'_, 'b>, handle: Val<'b>, value: Val<'b>) -> Result<Vec<Va
     Ok(vec![handle; n.result_count()])
 }
 
-fn change<'b>(n: &Node<'_, 'b>, handle: Val<'b>, new: impl FnOnce(Val<'b>) -> Result<Val<'b>>) -> Result<Vec<Val<'b>>> {
+pub fn change<'b>(
+    n: &Node<'_, 'b>,
+    handle: Val<'b>,
+    new: impl FnOnce(Val<'b>) -> Result<Val<'b>>,
+) -> Result<Vec<Val<'b>>> {
     write(n, handle, new(read(n, handle)?)?)
 }
 
-lifts! {
-    VarHandleOp | VariableV2 | Variable => |n, []| handle(n)?;
-    ReadVariableOp => |n, [handle]| read(n, handle)?;
-    VariableShape => |n, [handle]| super::creation::shape_of(read(n, handle)?, n.dtype(0)?);
-    VarIsInitializedOp | IsVariableInitialized => |n, [handle]| {
-        n.b.scalar(DType::Bool, n.state.variable(&name_of(handle)?).is_ok())
-    };
-    DisableCopyOnRead => |_, [_]| ();
-    AssignVariableOp | Assign => |n, [handle, value]| write(n, handle, value)?;
-    AssignAddVariableOp | AssignAdd => |n, [handle, value]| change(n, handle, |old| Ok(old + value))?;
-    AssignSubVariableOp | AssignSub => |n, [handle, value]| change(n, handle, |old| Ok(old - value))?;
+lifts!(match op {
+    VarHandleOp | VariableV2 | Variable => |n, []| handle(n)?,
+    ReadVariableOp => |n, [handle]| read(n, handle)?,
+    VariableShape => |n, [handle]| super::creation::shape_of(read(n, handle)?, n.dtype(0)?),
+    VarIsInitializedOp | IsVariableInitialized =>
+        |n, [handle]| n.b.scalar(DType::Bool, n.state.variable(&name_of(handle)?).is_ok()),
+    DisableCopyOnRead => |_, [_]| (),
+    AssignVariableOp | Assign => |n, [handle, value]| write(n, handle, value)?,
+    AssignAddVariableOp | AssignAdd => |n, [handle, value]| change(n, handle, |old| Ok(old + value))?,
+    AssignSubVariableOp | AssignSub => |n, [handle, value]| change(n, handle, |old| Ok(old - value))?,
     ResourceGather => |n, [handle, indices]| {
         let batch_dims = super::indexing::batch_dims(n, indices)?;
         read(n, handle)?.binary(Gather { axis: batch_dims, batch_dims }, super::indexing::index(indices))
-    };
-    ResourceGatherNd => |n, [handle, indices]| read(n, handle)?.binary(GatherNd, super::indexing::index(indices));
-    ResourceScatterUpdate | ResourceScatterAdd | ResourceScatterSub | ResourceScatterMul | ResourceScatterMin
-        | ResourceScatterMax | ScatterUpdate | ScatterAdd | ScatterSub => |n, [handle, indices, updates]| {
+    },
+    ResourceGatherNd => |n, [handle, indices]| read(n, handle)?.binary(GatherNd, super::indexing::index(indices)),
+    ResourceScatterUpdate
+    | ResourceScatterAdd
+    | ResourceScatterSub
+    | ResourceScatterMul
+    | ResourceScatterMin
+    | ResourceScatterMax
+    | ScatterUpdate
+    | ScatterAdd
+    | ScatterSub => |n, [handle, indices, updates]| {
         change(n, handle, |old| scatter_rows(old, indices, updates, Update::of(n.name)))?
-    };
-    ResourceScatterNdUpdate | ResourceScatterNdAdd | ResourceScatterNdSub | ResourceScatterNdMin
-        | ResourceScatterNdMax => |n, [handle, indices, updates]| {
+    },
+    ResourceScatterNdUpdate
+    | ResourceScatterNdAdd
+    | ResourceScatterNdSub
+    | ResourceScatterNdMin
+    | ResourceScatterNdMax => |n, [handle, indices, updates]| {
         change(n, handle, |old| Ok(scatter(old, indices, updates, Update::of(n.name))))?
-    };
+    },
     ResourceStridedSliceAssign => |n, [handle, begin, end, strides, value]| {
-        change(n, handle, |old| super::slicing::Strided::new(n, &old.shape(), [begin, end, strides])?.assign(old, value))?
-    };
+        change(n, handle, |old| {
+            super::slicing::Strided::new(n, &old.shape(), [begin, end, strides])?.assign(old, value)
+        })?
+    },
 
-    ResourceApplyGradientDescent | ApplyGradientDescent => |n, [weight, rate, gradient]| {
-        change(n, weight, |old| Ok(old - gradient * rate))?
-    };
+    ResourceApplyGradientDescent | ApplyGradientDescent =>
+        |n, [weight, rate, gradient]| change(n, weight, |old| Ok(old - gradient * rate))?,
     ResourceApplyMomentum => |n, [weight, sum, rate, gradient, momentum]| {
         let new = read(n, sum)? * momentum + gradient;
         write(n, sum, new)?;
         let step = if n.flag("use_nesterov")? { gradient + new * momentum } else { new };
         change(n, weight, |old| Ok(old - step * rate))?
-    };
+    },
     ResourceApplyKerasMomentum => |n, [weight, sum, rate, gradient, momentum]| {
         let new = read(n, sum)? * momentum - gradient * rate;
         write(n, sum, new)?;
         let step = if n.flag("use_nesterov")? { new * momentum - gradient * rate } else { new };
         change(n, weight, |old| Ok(old + step))?
-    };
+    },
     ResourceApplyAdam => |n, [weight, first, second, power1, power2, rate, beta1, beta2, epsilon, gradient]| {
         let average = |handle, sample, beta| {
             let old = read(n, handle)?;
@@ -201,5 +233,5 @@ lifts! {
         let direction = if n.flag("use_nesterov")? { gradient * (1.0 - beta1) + mean * beta1 } else { mean };
         let rate = rate * (1.0 - power2).sqrt() / (1.0 - power1);
         change(n, weight, |old| Ok(old - direction * rate / (square.sqrt() + epsilon)))?
-    };
-}
+    },
+});

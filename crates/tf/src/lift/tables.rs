@@ -98,23 +98,30 @@ fn find<'b>(n: &Node<'_, 'b>, table: Val<'b>, wanted: Val<'b>, default: Val<'b>)
     })
 }
 
-lifts! {
-    Asset => |n, []| n.b.constant(n.attr("filename")?);
+lifts!(match op {
+    Asset => |n, []| n.b.constant(n.attr("filename")?),
     HashTableV2 | HashTable => |n, []| {
         let table = handle(n)?;
         n.state.declare_table(name_of(table)?, [n.attr("key_dtype")?, n.attr("value_dtype")?]);
         table
-    };
-    LookupTableImportV2 | LookupTableImport | InitializeTableV2 | InitializeTable => |n, [table, keys, values]| {
-        fill(n, table, constants([keys, values])?)?
-    };
+    },
+    LookupTableImportV2 | LookupTableImport | InitializeTableV2 | InitializeTable =>
+        |n, [table, keys, values]| fill(n, table, constants([keys, values])?)?,
     InitializeTableFromTextFileV2 | InitializeTableFromTextFile => |n, [table, path]| {
         let (text, limit) = (read_asset(n, path)?, usize::try_from(n.attr::<i64>("vocab_size")?).ok());
         let lines = Vec::from_iter(text.lines().take(limit.unwrap_or(usize::MAX)));
         ensure!(limit.is_none_or(|limit| limit == lines.len()), "the file has only {} lines", lines.len());
         let [key, value] = n.state.table_types(&name_of(table)?)?;
-        fill(n, table, [read_column(n, &lines, n.attr("key_index")?, key)?, read_column(n, &lines, n.attr("value_index")?, value)?])?
-    };
-    LookupTableFindV2 | LookupTableFind => |n, [table, keys, default]| find(n, table, keys, default)?;
-    LookupTableSizeV2 | LookupTableSize => |n, [table]| n.b.scalar(DType::I64, n.state.table(&name_of(table)?)?[0].len() as i64);
-}
+        fill(
+            n,
+            table,
+            [
+                read_column(n, &lines, n.attr("key_index")?, key)?,
+                read_column(n, &lines, n.attr("value_index")?, value)?,
+            ],
+        )?
+    },
+    LookupTableFindV2 | LookupTableFind => |n, [table, keys, default]| find(n, table, keys, default)?,
+    LookupTableSizeV2 | LookupTableSize =>
+        |n, [table]| n.b.scalar(DType::I64, n.state.table(&name_of(table)?)?[0].len() as i64),
+});

@@ -60,16 +60,17 @@ fn gather<'b>(n: &Node, x: Val<'b>, starts: Val<'b>, sizes: &[Dim]) -> Result<Va
     Ok(x.flatten().gather(positions, 0).transpose(&Transpose { perm: order(&[&batch, &axes.offsets]) }.inverse()))
 }
 
-lifts! {
+lifts!(match op {
     XlaConv | XlaConvV2 => |n, [x, filter, strides, padding, spacing, dilations, groups]| {
         conv(n, [x, filter, strides, padding, spacing, dilations, groups])?
-    };
-    XlaGather => |n, [x, starts, sizes]| gather(n, x, starts, &sizes.to_sizes())?;
+    },
+    XlaGather => |n, [x, starts, sizes]| gather(n, x, starts, &sizes.to_sizes())?,
     XlaDynamicSlice => |_, [x, starts, sizes]| {
         let (shape, sizes) = (x.shape(), sizes.to_sizes());
         let room = shape.iter().zip(&sizes).map(|(whole, size)| whole - size);
-        let starts = Vec::from_iter(starts.to_dims().iter().zip(room).map(|(start, room)| start.smaller(room).larger(0)));
+        let starts =
+            Vec::from_iter(starts.to_dims().iter().zip(room).map(|(start, room)| start.smaller(room).larger(0)));
         x.slice(&starts, &sizes)
-    };
-    XlaDynamicUpdateSlice => |n, [x, update, starts]| n.b.emit(UpdateSlice, &[x, update, starts]);
-}
+    },
+    XlaDynamicUpdateSlice => |n, [x, update, starts]| n.b.emit(UpdateSlice, &[x, update, starts]),
+});

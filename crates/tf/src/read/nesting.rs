@@ -1,4 +1,4 @@
-//! Finds the branches and loops of a TF1 graph, which has only `Switch`, `Merge`, `Enter` and `Exit` nodes to show them.
+//! Finds the branches and loops of a TF1 graph, which shows them only by `Switch`, `Merge`, `Enter` and `Exit`.
 
 use litemill_ir::{Result, bail, ensure, error};
 use rustc_hash::FxHashMap;
