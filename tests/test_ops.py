@@ -53,7 +53,8 @@ def test_constants_fold(name, tmp_path):
 def test_the_tables_cover_every_op_that_has_no_state():
     """`test_saved_models.py` has the families that need a whole model."""
     elsewhere = [
-        "Variables", "Stacks",
+        "Variables",
+        "Stacks",
         "Tables and assets",
         "Random numbers",
         "Tensor lists and arrays",

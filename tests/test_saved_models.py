@@ -117,6 +117,40 @@ def test_signatures_share_state(tmp_path):
     assert "READ_VARIABLE" not in litert.op_names(check_saved_model(folder, [look], "--signature=peek"))
 
 
+@pytest.mark.parametrize("rows", [1, None])
+def test_a_read_does_not_see_a_later_write(tmp_path, rows):
+    last = tf.Variable(rand(1, 4), shape=[rows, 4])
+
+    def change(x):
+        before = last * 2
+        last.assign(x)
+        between = last + 1
+        last.assign(x * 3)
+        return [before, between, last.read_value()]
+
+    folder = save(tmp_path, [last], serving_default=(change, spec(rows, 4)))
+    check_saved_model(folder, default(*({"x": rand(rows or n, 4)} for n in (3, 1, 60, 2))))
+
+
+def test_strings_in_a_variable_are_refused(tmp_path):
+    word = tf.Variable("a")
+    folder = save(tmp_path, [word], serving_default=(lambda x: word.assign(x) == "b", spec(dtype="string")))
+    with pytest.raises(Refused, match="cannot keep strings in a variable"):
+        convert(folder, tmp_path / "model.tflite")
+
+
+def test_a_generator_gives_tensorflows_numbers(tmp_path):
+    generator = tf.random.Generator.from_seed(5)
+    folder = save(tmp_path, [generator], serving_default=(lambda x: generator.normal(tf.shape(x)), spec(None)))
+    check_saved_model(folder, default({"x": rand(3)}, {"x": rand(9)}, {"x": rand(3)}))
+
+
+def test_a_seeded_loop_does_not_repeat_itself(tmp_path):
+    draw = lambda n: {"y": tf.map_fn(lambda _: tf.random.uniform([], seed=3), tf.range(n), "float32")}  # noqa: E731
+    file = convert(save(tmp_path, [], serving_default=(draw, spec(dtype="int32"))), tmp_path / "model.tflite")
+    assert len(set(litert.run(file, default({"n": np.array(200, "int32")}))[0]["y"])) > 190
+
+
 def test_updates_of_variables(tmp_path):
     v, R = tf.Variable(rand(4, 2)), tf.raw_ops
     slots = [tf.Variable(tf.ones([4, 2])) for _ in range(4)]
@@ -170,8 +204,9 @@ def test_tables_and_assets(tmp_path, newline):
     ids = table(tf.lookup.TextFileInitializer(path, tf.string, 0, tf.int64, 1), -1)
     words = table(tf.lookup.TextFileInitializer(path, tf.int64, line, tf.string, 0), "?")
     weights = table(entries(np.int64([9, -4, 7]), np.float32([0.5, 1.5, 2.5])), 0.0)
-    function = lambda text: [ids[text], words[ids[text] - 7], weights[ids[text]], ids.size()]  # noqa: E731
-    folder = save(tmp_path, [ids, words, weights], serving_default=(function, spec(None, dtype="string")))
+    vocabulary = tf.lookup.StaticVocabularyTable(entries(["mat", "the"], np.int64([0, 1])), 1)
+    function = lambda text: [ids[text], words[ids[text] - 7], weights[ids[text]], ids.size(), vocabulary[text]]  # noqa: E731
+    folder = save(tmp_path, [ids, words, weights, vocabulary], serving_default=(function, spec(None, dtype="string")))
     check_saved_model(folder, default({"text": np.array([b"mat", b"dog", "café".encode(), b"the"])}))
 
 
@@ -279,7 +314,9 @@ def test_op_versions_cover_the_features_used(tmp_path):
         dilated = tf.nn.depthwise_conv2d(grouped, rand(2, 2, 4, 1), [1] * 4, "VALID", dilations=[2, 2])
         return tf.nn.conv2d(dilated @ rand(4, 4), rand(2, 2, 4, 1), 1, "SAME")
 
-    model = litert.read(convert(save(tmp_path, [], serving_default=(function, spec(1, 6, 6, 4))), tmp_path / "a.tflite"))
+    model = litert.read(
+        convert(save(tmp_path, [], serving_default=(function, spec(1, 6, 6, 4))), tmp_path / "a.tflite")
+    )
     versions = [(litert.BUILTIN_NAMES[code.builtinCode], code.version) for code in model.operatorCodes]
     assert versions == [("CONV_2D", 6), ("DEPTHWISE_CONV_2D", 2), ("FULLY_CONNECTED", 5), ("CONV_2D", 1)]
 

@@ -30,6 +30,8 @@ case(gradient(lambda x: tf.cond(tf.reduce_sum(x) > 0, lambda: tf.tanh(x) * x, la
 case(lambda c, x: tf.cond(c, lambda: [tf.shape(x) * 2, tf.size(x)], lambda: [tf.range(2), rows(x)]), flags(), f("b 3"))
 case(lambda x: tf.cond(rows(x) > 0, lambda: tf.argmax(x), lambda: tf.constant(-1, tf.int64)), f("n"))
 case(lambda x: tf.cond(rows(x) % 2 == 0, lambda: tf.reshape(x, [-1, 2]), lambda: x[:, None]), f("b"))
+case(lambda c: tf.cond(c, lambda: tf.constant("a long one"), lambda: tf.constant("short")), flags())
+case(lambda n: loop(n, lambda k, word: [tf.constant("again")], tf.constant("once")), i("", 0, 3))
 case(lambda x: [R.ToBool(input=x), R.ToBool(input=tf.reduce_sum(x))], i("n"))
 
 
@@ -68,6 +70,15 @@ case(lambda x: tf.scan(lambda total, row: tf.tanh(total + row), x)[-1], f("h m")
 case(lambda x: tf.scan(lambda total, row: total * 0.9 + row, tf.tile(x, [31, 1]))[::7], f("h 2"))
 case(lambda x: tf.foldr(lambda total, row: total * 0.5 + row, x), f("h 2"))
 case(gradient(lambda x: tf.scan(lambda total, row: tf.tanh(total * row), x)), f("h 2"))
+
+
+def gated(x, w):
+    step = lambda k, y: [tf.cond(x[k, 0] > 0, lambda: tf.tanh(y * w + x[k]), lambda: y * 0.5)]  # noqa: E731
+    return loop(rows(x), step, x[0])[0]
+
+
+case(gradient(gated), f("h 2"), f("2"))
+case(gradient(lambda x: tf.cond(x[0, 0] > 0, lambda: tf.map_fn(tf.sin, x), lambda: x * x)), f("h 2"))
 
 
 def filled(n, item, **options):

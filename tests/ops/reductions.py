@@ -50,7 +50,7 @@ for name in ["Sum", "Prod", "Max", "Min"]:
 for name in ["Sum", "Mean", "SqrtN"]:
     op(f"SparseSegment{name}", f("4 m"), i("n", 0, 4), ids)
     op(f"SparseSegment{name}WithNumSegments", f("4 m"), i("n", 0, 4), ids, 7)
-    op(f"SparseSegment{name}Grad", f("5 m"), i("n", 0, 4), ids, 4)
+    op(f"SparseSegment{name}Grad", f("5 m"), i("4", 0, 4), [0, 0, 2, 4], 4)
 for dtype in ["int32", "int64", "float32", "uint8"]:
     op("Unique", i("n", 0, 4).to(dtype))
 op("UniqueWithCounts", i("h", 0, 4), out_idx=tf.int64)

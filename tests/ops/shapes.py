@@ -90,6 +90,8 @@ op("TensorStridedSliceUpdate", f("b 7"), [0, 5], [0, 0], [1, -2], f("b 3"), **ma
 case(lambda x: [tf.shape(x), tf.size(x, tf.int64), R.Rank(input=x), *R.ShapeN(input=[x, x[:, 0]])], f("b 3 n"))
 case(lambda x: [R.OnesLike(x=x), R.ZerosLike(x=x), tf.ensure_shape(x, [None, 3])], f("b 3"))
 case(lambda x: R.ConcatOffset(concat_dim=-1, shape=[tf.shape(x), tf.shape(x) * [1, 2], tf.shape(x)]), f("b n"))
+case(lambda x: [tf.size(x, tf.int64) * 10**6, tf.cast(tf.size(x, tf.int64) ** 2 // 3, tf.int32)], f("h 7000"))
+case(lambda x: tf.cast(tf.size(x, tf.int64) * (tf.size(x, tf.int64) - 1) // 7, tf.int32), f("h 7000"))
 op("Empty", given([2, 3], "int32"), dtype=tf.float32, init=True)
 for dtype in ["int32", "int64", "float32"]:
     op("Range", of(dtype, "", -5, 0), of(dtype, "", 1, 20), of(dtype, "", 1, 4))
@@ -118,6 +120,7 @@ op("ScatterNd", i("b 3 1", 0, 4).to("int64"), i("b 3"), given([4], "int64"))
 for name in ["Update", "Add", "Sub", "Min", "Max"]:
     op(f"TensorScatter{name}", f("3 3 m"), i("n 2", 0, 3), f("n m"))
     op(f"TensorScatter{name}", i("4").to("int64"), i("n 1", 0, 4), i("n").to("int64"))
+op("TensorScatterMax", given([-np.inf, -np.inf, 1]), [[1]], f("1"))
 op("ScatterNdNonAliasingAdd", f("3"), i("n 1", 0, 3), f("n"))
 for name in ["InplaceUpdate", "InplaceAdd", "InplaceSub"]:
     case(lambda x, v, name=name: getattr(R, name)(x=x + 1, i=[2, 0], v=v), f("3 m"), f("2 m"))

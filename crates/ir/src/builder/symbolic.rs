@@ -5,9 +5,9 @@ use litemill_tensor::{Bool, DType, Tensor, kernels};
 use super::{Builder, Val};
 use crate::infer::{MAX_TRACKED, tracked_len};
 use crate::ops::{Binary, Cast, Concat, Const, Dims, Reduce, Reduction, Reshape, Source, Unary};
-use crate::{Dim, Graph, Op, Place, Result, Type, error};
+use crate::{Atom, Dim, Graph, Op, Place, Result, Term, Type, error};
 
-/// Expressions are computed in int32. One with a larger factor is no size, and is left to ordinary ops.
+/// An expression with a larger factor is no size, and is left to ordinary ops.
 const MAX_FACTOR: i64 = 1 << 24;
 
 impl Builder {
@@ -102,10 +102,24 @@ impl Builder {
             }
             _ => rearrange(op, x, &shape)?,
         };
-        let tame = |dim: &Dim| *dim != Dim::Unknown && dim.terms().iter().all(|term| term.factor.abs() <= MAX_FACTOR);
+        let tame = |dim: &Dim| {
+            let is_small = |term: &Term| {
+                term.factor.abs() <= MAX_FACTOR && (dtype == DType::I32 || term.atoms.iter().all(fits_int32))
+            };
+            *dim != Dim::Unknown && dim.terms().iter().all(is_small)
+        };
         let usable = matches!(op, Op::Dims(_)) || values.iter().all(|dim| dim.as_const().is_some() || tame(dim));
         usable.then(|| self.attempt(|| self.materialize(&values, &shape, dtype)).ok())?
     }
+}
+
+/// An int64 expression may yet be cast, and then computed in int32. Sums and products wrap as the cast would, but a
+/// division or a comparison needs operands that do not overflow.
+fn fits_int32(atom: &Atom) -> bool {
+    let is_plain = |term: Term| {
+        term.atoms.is_empty() || matches!((&term.atoms[..], term.factor), ([atom], -1 | 1) if fits_int32(atom))
+    };
+    atom.operands().flat_map(Dim::terms).all(is_plain)
 }
 
 fn sources(dims: &Dims, operands: &[Val]) -> Vec<Dim> {

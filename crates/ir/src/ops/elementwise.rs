@@ -320,7 +320,12 @@ op! {
 impl CoreOp for Bitcast {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x] = cx.tensors()?;
-        ensure!(is_number(x.dtype) && is_number(self.to), "cannot read {} as {}", x.dtype, self.to);
+        ensure!(
+            x.dtype == self.to || is_number(x.dtype) && is_number(self.to),
+            "cannot read {} as {}",
+            x.dtype,
+            self.to
+        );
         let (mut shape, from, to) = (x.shape.to_vec(), x.dtype.size(), self.to.size());
         if from > to {
             shape.push((from / to).into());

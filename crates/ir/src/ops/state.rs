@@ -47,8 +47,8 @@ impl CoreOp for Write {
 }
 
 op! {
-    /// `random(shape)`: float32 numbers, uniform in `[0, 1)` or standard normal. Seeds of zero mean any.
-    Random = "mill.random" { normal: bool, seeds: [i64; 2] }
+    /// `random(shape)`: float32 numbers, uniform in `[0, 1)` or standard normal.
+    Random = "mill.random" { normal: bool }
 }
 
 impl CoreOp for Random {

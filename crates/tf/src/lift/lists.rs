@@ -34,10 +34,27 @@ fn readable<'b>(list: Val<'b>, dtype: DType, element: Option<Vec<Dim>>) -> Resul
     }
 }
 
+/// What is stored for an element. One that is itself a list, as gradients keep them, is stored as its rows.
+fn stored(item: Val) -> Result<Val> {
+    match List::of(item) {
+        Err(_) => Ok(item),
+        Ok(List::Dense(inner)) if !inner.is_ragged() || inner.buffer.dim(0) == Dim::ONE => Ok(inner.stack(None)),
+        Ok(_) => bail!("a list within a list must have elements of one known shape"),
+    }
+}
+
+/// An element of a list, as the node's last result.
+fn get<'b>(n: &Node, list: Val<'b>, index: Val<'b>, element: Option<Vec<Dim>>) -> Result<Val<'b>> {
+    match n.dtype(n.result_count().saturating_sub(1)) {
+        Ok(dtype) => Ok(readable(list, dtype, element)?.get(index)),
+        Err(_) => Ok(List::of_rows(readable(list, DType::F32, None)?.get(index))?.bundle()),
+    }
+}
+
 fn set<'b>(list: Val<'b>, index: Val<'b>, item: Val<'b>, may_grow: bool) -> Result<Val<'b>> {
     let (list, index) = (List::of(list)?, as_size(index));
     let list = if may_grow { list.resize(list.length().larger(&index + 1)) } else { list };
-    Ok(list.set(index, item)?.bundle())
+    Ok(list.set(index, stored(item)?)?.bundle())
 }
 
 fn scatter<'b>(list: List<'b>, indices: Val<'b>, rows: Val<'b>, may_grow: bool) -> Result<Val<'b>> {
@@ -89,13 +106,12 @@ lifts!(match op {
         |_, [rows, indices, _, length]| scatter(List::Unwritten(length.maximum(0)), indices, rows, true)?,
     TensorListScatterIntoExistingList => |_, [list, rows, indices]| scatter(List::of(list)?, indices, rows, true)?,
     TensorListSetItem => |n, [list, index, item]| set(list, index, item, n.flag("resize_if_index_out_of_bounds")?)?,
-    TensorListPushBack => |_, [list, item]| List::of(list)?.push(item)?.bundle(),
+    TensorListPushBack => |_, [list, item]| List::of(list)?.push(stored(item)?)?.bundle(),
     TensorListResize => |_, [list, length]| List::of(list)?.resize(as_size(length)).bundle(),
-    TensorListGetItem => |n, [list, index, shape]| readable(list, n.dtype(0)?, declared(shape))?.get(index),
+    TensorListGetItem => |n, [list, index, shape]| get(n, list, index, declared(shape))?,
     TensorListPopBack => |n, [list, shape]| {
-        let dense = readable(list, n.dtype(1)?, declared(shape))?;
-        let last = (dense.buffer.dim(0) - 1).larger(0);
-        [List::Dense(dense.clone()).resize(last.clone()).bundle(), dense.get(n.b.dim(last))]
+        let last = (List::of(list)?.length() - 1).larger(0);
+        [List::of(list)?.resize(last.clone()).bundle(), get(n, list, n.b.dim(last), declared(shape))?]
     },
     TensorListStack => |n, [list, shape]| readable(list, n.dtype(0)?, declared(shape))?.stack(None),
     TensorListGather => |n, [list, indices, shape]| readable(list, n.dtype(0)?, declared(shape))?.stack(Some(indices)),
@@ -113,9 +129,9 @@ lifts!(match op {
     },
 
     // A branch that has a gradient keeps what it computed in optional values: lists of one element.
-    OptionalFromValue => |_, [x]| List::of_rows(x.expand(0))?.bundle(),
+    OptionalFromValue => |_, [x]| List::of_rows(stored(x)?.expand(0))?.bundle(),
     OptionalNone => |n, []| List::Unwritten(n.b.dim(1)).bundle(),
-    OptionalGetValue => |n, [optional]| readable(optional, n.dtype(0)?, None)?.get(n.b.dim(0)),
+    OptionalGetValue => |n, [optional]| get(n, optional, n.b.dim(0), None)?,
 
     TensorArrayV3 => |n, [length]| {
         [

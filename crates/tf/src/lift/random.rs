@@ -5,9 +5,10 @@ use std::f64::consts::{SQRT_2, TAU};
 use super::prelude::*;
 use super::reduction::{search, top_k};
 use super::special::inverse_erf;
+use super::state::{read, write};
 
-fn draw<'b>(n: &Node<'_, 'b>, shape: &[Dim], normal: bool) -> Result<Val<'b>> {
-    Ok(n.b.emit(Random { normal, seeds: [n.attr("seed")?, n.attr("seed2")?] }, &[n.b.dims(shape)]))
+fn draw<'b>(n: &Node<'_, 'b>, shape: &[Dim], normal: bool) -> Val<'b> {
+    n.b.emit(Random { normal }, &[n.b.dims(shape)])
 }
 
 /// Narrows numbers in `[0, 1)` without rounding any up to 1.
@@ -52,18 +53,27 @@ fn key_and_counter<'b>(seed: Val<'b>) -> [Val<'b>; 2] {
     [joined(&mixed[..2]), joined(&[b.dim(0), b.dim(0), mixed[2], mixed[3]])]
 }
 
-/// At least `count` random words, a multiple of four.
-fn words<'b>(n: &Node<'_, 'b>, count: &Dim, source: &[Val<'b>]) -> Result<Val<'b>> {
+fn require_philox(method: Val) -> Result<()> {
     const PHILOX: i64 = 1;
     const AUTOMATIC: i64 = 3;
+    ensure!(matches!(method.to_int("the algorithm")?, PHILOX | AUTOMATIC), "only the Philox algorithm is supported");
+    Ok(())
+}
+
+/// The two int64 halves of a counter, some steps on.
+fn advanced<'b>(counter: Val<'b>, steps: Val<'b>) -> [Val<'b>; 2] {
+    let [low, high] = [0, 1].map(|i| counter.apply(Bitcast { to: DType::I64 }).pick(0, i));
+    [steps + low, (low.less(0) & (steps + low).greater_equal(0)).cast(DType::I64) + high]
+}
+
+/// At least `count` random words, a multiple of four.
+fn words<'b>(n: &Node<'_, 'b>, count: &Dim, source: &[Val<'b>]) -> Result<Val<'b>> {
     let [key, counter] = match *source {
         [seed] => key_and_counter(seed),
-        [key, counter, method] if matches!(method.to_int("the algorithm")?, PHILOX | AUTOMATIC) => [key, counter],
-        _ => bail!("only the Philox algorithm is supported"),
+        [key, counter, method] => require_philox(method).map(|()| [key, counter])?,
+        _ => bail!("it needs a seed, or a key and a counter"),
     };
-    let [low, high] = [0, 1].map(|i| counter.apply(Bitcast { to: DType::I64 }).pick(0, i));
-    let blocks = n.b.iota(count.ceil_div(4), DType::I64) + low;
-    let [[a, c], [d, e]] = [blocks, (low.less(0) & blocks.greater_equal(0)).cast(DType::I64) + high].map(halves);
+    let [[a, c], [d, e]] = advanced(counter, n.b.iota(count.ceil_div(4), DType::I64)).map(halves);
     Ok(n.b.stack(&philox([a, c, d, e], halves(key.apply(Bitcast { to: DType::I64 }).pick(0, 0))), 1).flatten())
 }
 
@@ -95,31 +105,40 @@ fn normals(words: Val) -> Val {
 }
 
 lifts!(match op {
-    RandomUniform => |n, [shape]| narrowed(draw(n, &shape.to_sizes(), false)?, n.dtype(0)?),
-    RandomStandardNormal => |n, [shape]| draw(n, &shape.to_sizes(), true)?.cast(n.dtype(0)?),
+    RandomUniform => |n, [shape]| narrowed(draw(n, &shape.to_sizes(), false), n.dtype(0)?),
+    RandomStandardNormal => |n, [shape]| draw(n, &shape.to_sizes(), true).cast(n.dtype(0)?),
     TruncatedNormal => |n, [shape]| {
         // The share of a normal distribution that lies within two deviations.
         const WITHIN: f64 = 0.954_499_736_103_641_6;
-        let x = (draw(n, &shape.to_sizes(), false)? * 2 - 1) * WITHIN;
+        let x = (draw(n, &shape.to_sizes(), false) * 2 - 1) * WITHIN;
         (inverse_erf(x, 1.0 - x.square()) * SQRT_2).clamp(-2.0, 2.0).cast(n.dtype(0)?)
     },
     RandomUniformInt => |n, [shape, low, high]| {
         // Three draws make 63 random bits, so that any range is covered evenly.
-        let draws = (draw(n, &[&dims![3], &shape.to_sizes()[..]].concat(), false)? * (1 << 21)).cast(DType::I64);
+        let draws = (draw(n, &[&dims![3], &shape.to_sizes()[..]].concat(), false) * (1 << 21)).cast(DType::I64);
         let bits = (draws.pick(0, 0) * (1 << 21) + draws.pick(0, 1)) * (1 << 21) + draws.pick(0, 2);
         bits.floor_mod(high.cast(DType::I64) - low.cast(DType::I64)).cast(low.dtype()) + low
     },
     RandomShuffle => |n, [x]| match x.shape().first() {
-        Some(rows) => x.gather(top_k(draw(n, std::slice::from_ref(rows), false)?, rows)?[1], 0),
+        Some(rows) => x.gather(top_k(draw(n, std::slice::from_ref(rows), false), rows)?[1], 0),
         None => x,
     },
     Multinomial => |n, [logits, samples]| {
         let ([batch, classes], shares) = (logits.dims()?, logits.cast(DType::F32).apply(Softmax { log: false }));
         let totals = shares.apply(CumSum { axis: 1, exclusive: false, reverse: false });
-        let points = draw(n, &[batch, as_size(samples)], false)? * totals.narrow(1, &classes - 1, 1);
+        let points = draw(n, &[batch, as_size(samples)], false) * totals.narrow(1, &classes - 1, 1);
         search(totals, points, Compare::LessEqual)?.minimum(classes - 1).cast(n.dtype(0)?)
     },
 
+    RngReadAndSkip => |n, [generator, method, count]| {
+        require_philox(method)?;
+        // TensorFlow sets this many blocks aside for each number.
+        const BLOCKS: i32 = 256;
+        let old = read(n, generator)?;
+        let [low, high] = advanced(old, count.cast(DType::I64) * BLOCKS);
+        write(n, generator, n.b.emit(UpdateSlice, &[old, n.b.stack(&[low, high], 0), n.b.dims(&dims![0])]))?;
+        old.narrow(0, 0, 3)
+    },
     StatelessRandomGetKeyCounter => |_, [seed]| key_and_counter(seed),
     StatelessRandomGetAlg => |n, []| n.b.dim(1),
     StatelessRandomUniform | StatelessRandomUniformV2 =>

@@ -122,6 +122,11 @@ lifts!(match op {
         )?
     },
     LookupTableFindV2 | LookupTableFind => |n, [table, keys, default]| find(n, table, keys, default)?,
+    // A vocabulary's one bucket for unknown words.
+    StringToHashBucketFast => |n, [words]| {
+        ensure!(n.attr::<i64>("num_buckets")? == 1, "LiteRT cannot hash strings into more than one bucket");
+        n.b.zeros(DType::I64, &words.shape())
+    },
     LookupTableSizeV2 | LookupTableSize =>
         |n, [table]| n.b.scalar(DType::I64, n.state.table(&name_of(table)?)?[0].len() as i64),
 });

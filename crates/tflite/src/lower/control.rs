@@ -39,7 +39,8 @@ fn finish_body(b: &Builder, body: Block) {
     // It takes a first axis that goes between 0 and 1 for one that stays as it is.
     let first_size = |value: &Value| b.val(*value).ty().dims().next().cloned();
     let last = b.graph()[body].last();
-    if let Some(last) = last.filter(|_| arguments.iter().map(first_size).ne(results.iter().map(first_size))) {
+    let may_be_missed = arguments.iter().map(first_size).ne(results.iter().map(first_size));
+    if let Some(last) = last.filter(|_| may_be_missed || yields_strings(b, body)) {
         add_late_tensor(b, last);
     }
 }
@@ -60,9 +61,15 @@ fn finish_branch(b: &Builder, branch: Block) {
         () => (!is_local(x, branch) || earlier.contains(&x)).then(|| copy(x)),
     });
     // It also checks the shapes in the branch that is not taken, which a condition is often there to rule out.
-    if nodes.iter().flat_map(|&node| b.operands(node)).any(|x| x.ty().static_shape().is_none()) {
+    let has_open_sizes = nodes.iter().flat_map(|&node| b.operands(node)).any(|x| x.ty().static_shape().is_none());
+    if has_open_sizes || yields_strings(b, branch) {
         add_late_tensor(b, nodes[0]);
     }
+}
+
+/// The runtime finds room for strings only in a subgraph that has a tensor that is sized late.
+fn yields_strings(b: &Builder, block: Block) -> bool {
+    b.graph().yielded(block).iter().any(|&value| b.val(value).ty().dtype() == Some(DType::String))
 }
 
 /// `replace` also gets the results before the one that it is asked about.

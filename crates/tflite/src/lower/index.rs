@@ -68,7 +68,15 @@ pub(super) fn scatter<'b>(
     };
     let gathered = emit(b, builtin, Attrs::default(), &operands, old.ty()).reshape(&shape);
     let is_neutral = x.of(Broadcast).map_or(x, |[value, _]| value).splat() == Some(op.combine.identity(x.dtype()).to());
-    Ok(if is_neutral { gathered } else { x.binary(combine, gathered) })
+    Ok(match combine {
+        // The kernel starts from the last finite float, which must not replace an infinity.
+        Binary::Max | Binary::Min if x.dtype().is_float() && !x.splat().is_some_and(f64::is_finite) => {
+            let start = f64::from(if combine == Binary::Max { f32::MIN } else { f32::MAX });
+            gathered.equal(start).select(x, x.binary(combine, gathered))
+        }
+        _ if is_neutral => gathered,
+        _ => x.binary(combine, gathered),
+    })
 }
 
 pub(super) fn update_slice<'b>(s: &Site<'_, 'b>, x: Val<'b>, update: Val<'b>, starts: Val<'b>) -> Result<Val<'b>> {

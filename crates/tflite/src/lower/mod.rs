@@ -47,6 +47,7 @@ pub fn lower(module: &Module) -> Result<Lowered> {
         let b = rebuild(module, function, &())?;
         let lowering = Lowering {
             b: &b,
+            module,
             tables: &tables,
             report: Default::default(),
             widenings: Default::default(),
@@ -57,6 +58,7 @@ pub fn lower(module: &Module) -> Result<Lowered> {
         }
         lowering.block(Graph::ENTRY);
         aliases::merge_reshapes(&b);
+        state::merge_handles(&b);
         b.merge_duplicates();
         b.edit(Graph::remove_dead_code);
         control::finish_blocks(&b);
@@ -78,6 +80,7 @@ const MAX_STEPS: usize = 50_000_000;
 
 struct Lowering<'b> {
     b: &'b Builder,
+    module: &'b Module,
     /// The keys of each hash table, by its number.
     tables: &'b [Tensor],
     report: RefCell<Report>,
@@ -162,7 +165,7 @@ impl<'b> Site<'_, 'b> {
             }
             (Op::If(_), _) => return control::with_regions(self, &IF),
             (Op::While(_), _) => return control::with_regions(self, &WHILE),
-            (Op::Write(op), &[value]) => return Ok(Some(state::write(op, value))),
+            (Op::Write(op), &[value]) => return state::write(self, op, value).map(Some),
             (Op::TopK(_), &[x, k]) => return self.builtin_all(&TOPK_V2, Attrs::default(), &[x, int32(k)]).map(Some),
             (Op::Unique(_), _) => {
                 return self.builtin_all(&UNIQUE, attrs! { idx_out_type: DType::I32 }, self.operands).map(Some);
@@ -201,7 +204,7 @@ impl<'b> Site<'_, 'b> {
             (Op::Rfft(_), &[x]) => signal::rfft(self, x)?,
             (Op::Lookup(op), &[keys]) => state::look_up(self, op, keys),
             (Op::Random(op), &[shape]) => state::random(self, op, shape),
-            (Op::Read(op), []) => state::read(self, op),
+            (Op::Read(op), []) => state::read(self, op)?,
             _ => return self.decomposed().map(Some),
         };
         Ok(Some(vec![one]))

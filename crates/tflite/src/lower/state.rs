@@ -1,6 +1,7 @@
 //! Variables and hash tables, the subgraph that fills them, and random numbers.
 
-use litemill_ir::{Attr, ElementType, Function, Graph, Module, Op};
+use litemill_ir::{Attr, ElementType, Function, Graph, Module, Op, error};
+use rustc_hash::FxHashMap;
 
 use super::prelude::*;
 
@@ -45,36 +46,46 @@ fn resource_type(shape: &[Dim]) -> Type {
 }
 
 fn handle<'b>(b: &'b Builder, variable: &SmolStr) -> Val<'b> {
-    // Each subgraph makes its own handles: one that is passed in would be copied.
     let op = foreign(&VAR_HANDLE, attrs! { container: text(""), shared_name: *variable }, Effect::Read);
     b.foreign(op, &[], vec![resource_type(&[])], &[])[0]
 }
 
-pub(super) fn read<'b>(s: &Site<'_, 'b>, op: &Read) -> Val<'b> {
-    let read = |ty| {
-        s.b.foreign(
-            foreign(&READ_VARIABLE, Attrs::default(), Effect::Read),
-            &[handle(s.b, &op.variable)],
-            vec![ty],
-            &[],
-        )[0]
-    };
-    if op.ty.static_shape().is_some() {
-        return read(s.y().ty());
+/// Leaves one handle for each variable in each subgraph. XNNPACK takes two handles for two variables.
+pub(super) fn merge_handles(b: &Builder) {
+    let (nodes, mut first) = (b.graph().walk(Graph::ENTRY), FxHashMap::default());
+    for node in nodes.into_iter().filter(|&node| b.graph()[node].op.name() == VAR_HANDLE.name) {
+        let (key, own) = ((b.graph()[node].block(), b.graph()[node].op.clone()), b.results(node)[0]);
+        b.replace(own, *first.entry(key).or_insert(own));
     }
-    // The kernel resizes its result only if that is declared without a rank.
-    let value = read(Type::unranked(s.y().dtype()));
-    emit(s.b, &RESHAPE, Attrs::default(), &[value, shape_of(value, s.y().rank())], s.y().ty())
 }
 
-pub(super) fn write<'b>(op: &Write, value: Val<'b>) -> Vec<Val<'b>> {
-    let b = value.builder();
-    b.foreign(
-        foreign(&ASSIGN_VARIABLE, Attrs::default(), Effect::Write),
-        &[handle(b, &op.variable), value],
-        Vec::new(),
-        &[],
-    )
+/// The type that a variable is kept in. XNNPACK takes over variables of floats, but cannot change their shapes.
+fn stored_type(s: &Site, variable: &str) -> Result<DType> {
+    let declared = &s.lowering.module.variable(variable).ok_or_else(|| error!("there is no variable '{variable}'"))?.ty;
+    Ok(match (declared.ranked()?.0, declared.static_shape()) {
+        (DType::String, _) => bail!("LiteRT cannot keep strings in a variable"),
+        (DType::F32, None) => DType::I32,
+        (DType::F16 | DType::BF16, None) => DType::I16,
+        (dtype, _) => dtype,
+    })
+}
+
+pub(super) fn read<'b>(s: &Site<'_, 'b>, op: &Read) -> Result<Val<'b>> {
+    let (builtin, stored) = (foreign(&READ_VARIABLE, Attrs::default(), Effect::Read), stored_type(s, &op.variable)?);
+    let read = |ty| s.b.foreign(builtin, &[handle(s.b, &op.variable)], vec![ty], &[])[0];
+    if op.ty.static_shape().is_some() {
+        return Ok(read(s.y().ty()));
+    }
+    // The kernel resizes its result only if that is declared without a rank.
+    let (value, ty) = (read(Type::unranked(stored)), Type::tensor(stored, s.y().shape().iter()));
+    let ranked = emit(s.b, &RESHAPE, Attrs::default(), &[value, shape_of(value, s.y().rank())], ty);
+    Ok(ranked.apply(Bitcast { to: s.y().dtype() }))
+}
+
+pub(super) fn write<'b>(s: &Site<'_, 'b>, op: &Write, value: Val<'b>) -> Result<Vec<Val<'b>>> {
+    let stored = value.apply(Bitcast { to: stored_type(s, &op.variable)? });
+    let builtin = foreign(&ASSIGN_VARIABLE, Attrs::default(), Effect::Write);
+    Ok(s.b.foreign(builtin, &[handle(s.b, &op.variable), stored], Vec::new(), &[]))
 }
 
 fn table(b: &Builder, id: usize) -> Val<'_> {
@@ -90,6 +101,7 @@ pub(super) fn look_up<'b>(s: &Site<'_, 'b>, op: &Lookup, keys: Val<'b>) -> Val<'
 
 pub(super) fn random<'b>(s: &Site<'_, 'b>, op: &Random, shape: Val<'b>) -> Val<'b> {
     let builtin = if op.normal { &RANDOM_STANDARD_NORMAL } else { &RANDOM_UNIFORM };
-    let op = foreign(builtin, attrs! { seed: op.seeds[0], seed2: op.seeds[1] }, Effect::Read);
+    // With any other seed, the kernel starts its sequence again whenever a shape changes.
+    let op = foreign(builtin, attrs! { seed: 0i64, seed2: 0i64 }, Effect::Read);
     s.b.foreign(op, &[int32(shape).flatten()], vec![s.y().ty()], &[])[0]
 }
