@@ -20,6 +20,7 @@ for dtype in EVERY_TYPE:
     case(lambda x, n: tf.fill([n, 2], x), of(dtype, ""), i("", 0, 4))
 words = among("3 2", [b"a", b"", b"xyz"], "S")
 case(lambda x, at: [x[1:], tf.reshape(x, [-1]), tf.gather(x, at), tf.gather(x, at, axis=1)], words, i("m", 0, 2))
+case(lambda x, c: [tf.transpose(x), tf.tile(x, [2, 1]), x[::-1], tf.where(c, "yes", "no")], words, flags("m"))
 
 op("Reshape", f("b 6"), [-1, 3, 2])
 op("Reshape", f("4 6"), given([-1, 8], "int32"))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use litemill_ir::{Context, Module, Result, bail, ensure};
-use litemill_tf::{Model, Selection, map_file, read_graph_def, read_saved_model};
+use litemill_tf::{DEFAULT_SIGNATURE, Model, Selection, map_file, read_graph_def, read_saved_model};
 
 pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
     if path.is_dir() {
@@ -46,10 +46,10 @@ fn select(mut module: Module, selection: &Selection) -> Result<Module> {
         selection.inputs.is_empty() && selection.outputs.is_empty(),
         "only a TensorFlow graph can be cut with --input or --output"
     );
-    let has_default = module.function("serving_default").is_some();
+    let has_default = module.function(DEFAULT_SIGNATURE).is_some();
     for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {
         if function.name == "main" && !has_default {
-            function.name = "serving_default".into();
+            function.name = DEFAULT_SIGNATURE.into();
         }
     }
     if let Some(missing) =

@@ -111,6 +111,7 @@ fn a_wrong_choice_lists_the_right_ones() {
     scratch.refuse("model --signature predict", "there is no signature 'predict'; the model has: serving_default");
     scratch.refuse("model --input-shape x=1", "there is no input 'x'; the inputs are: image");
     scratch.refuse("model --input-shape image=1,9,9,1", "the input 'image' is float32[?, 8, 8, 1]");
+    scratch.refuse("model --input serving_default_image", "give --output too");
     scratch.refuse("model/variables", "there is no saved_model.pb in this folder");
     scratch.refuse("missing", "missing: ");
 }

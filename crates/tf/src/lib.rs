@@ -6,3 +6,6 @@ mod spec;
 
 pub use lift::{lift, supported_ops};
 pub use read::{Checksums, Model, Selection, map_file, read_graph_def, read_saved_model};
+
+/// The signature that runtimes call unless they are told another.
+pub const DEFAULT_SIGNATURE: &str = "serving_default";

@@ -12,7 +12,11 @@ use prost_reflect::{DescriptorPool, DynamicMessage};
 pub fn map_file(path: &Path) -> Result<Bytes> {
     let file = File::open(path).context(path.display())?;
     // SAFETY: the bytes are only read, and a model is not rewritten while it is being converted.
-    let bytes = Bytes::from_owner(unsafe { memmap2::Mmap::map(&file) }.context(path.display())?);
+    let map = unsafe { memmap2::Mmap::map(&file) }.context(path.display())?;
+    // A hint, which may be declined: a file that is not in memory yet then comes in large pieces.
+    #[cfg(target_os = "linux")]
+    let _ = map.advise(memmap2::Advice::HugePage);
+    let bytes = Bytes::from_owner(map);
     let is_pointer = bytes.starts_with(b"version https://git-lfs");
     ensure!(!is_pointer, "{}: this is a Git LFS pointer, not the file itself; run `git lfs pull`", path.display());
     Ok(bytes)

@@ -11,6 +11,7 @@ use super::import::{Bindings, Cut, import};
 use super::library::Library;
 use super::nodes::{Nodes, Port};
 use super::{Model, Selection, proto};
+use crate::DEFAULT_SIGNATURE;
 
 /// Up to this version of the graph format, a placeholder's empty shape meant an unknown one.
 const LAST_AMBIGUOUS_PRODUCER: i32 = 21;
@@ -20,6 +21,8 @@ pub fn read_graph_def(path: &Path, is_text: bool, selection: &Selection) -> Resu
     let read = || {
         let graph: proto::Graph = if is_text { decode_text("Graph", &bytes)? } else { decode(bytes.clone())? };
         ensure!(!graph.node.is_empty(), "the graph has no nodes");
+        let only_default = selection.signatures.iter().all(|name| name == DEFAULT_SIGNATURE);
+        ensure!(only_default, "a GraphDef has no signatures; name its --input and --output");
         let library = Library::new(&graph)?;
         let nodes = Nodes::new(&graph.node, &[], &library);
         let (function, mut cut) = entry(&nodes, selection)?;
@@ -54,6 +57,9 @@ pub fn entry(nodes: &Nodes, selection: &Selection) -> Result<(Function, Cut)> {
     };
     let whole = |node: usize| (SmolStr::from(nodes.name(node)), Port { node, output: 0 });
     let (mut inputs, mut outputs) = (named(&selection.inputs)?, named(&selection.outputs)?);
+    for ends in [&selection.inputs, &selection.outputs] {
+        ensure!((0..ends.len()).all(|i| !ends[..i].contains(&ends[i])), "a node is named twice in {ends:?}");
+    }
     if outputs.is_empty() {
         let used = (0..nodes.len()).map(|node| Ok(nodes.inputs(node)?.nodes())).collect::<Result<Vec<_>>>()?;
         let used: FxHashSet<usize> = used.into_iter().flatten().collect();
@@ -80,5 +86,5 @@ pub fn entry(nodes: &Nodes, selection: &Selection) -> Result<(Function, Cut)> {
         outputs: outputs.iter().map(|&(_, port)| port).collect(),
         targets: Vec::new(),
     };
-    Ok((Function { name: "serving_default".into(), signature, ..Function::default() }, cut))
+    Ok((Function { name: DEFAULT_SIGNATURE.into(), signature, ..Function::default() }, cut))
 }

@@ -12,9 +12,9 @@ use super::library::Library;
 use super::nodes::{Nodes, Port};
 use super::variables::Restorer;
 use super::{Model, Selection, graph_def, proto, values};
+use crate::DEFAULT_SIGNATURE;
 
 const INIT_SIGNATURE: &str = "__saved_model_init_op";
-const DEFAULT_SIGNATURE: &str = "serving_default";
 
 /// The attribute of a module that names the function to run once before any other.
 pub const INITIALIZER: &str = "tf.initializer";
@@ -27,6 +27,10 @@ pub fn read_saved_model(folder: &Path, selection: &Selection) -> Result<Model> {
         ["saved_model.pb", "saved_model.pbtxt"].map(|name| folder.join(name)).into_iter().find(|path| path.exists());
     let path = path.ok_or_else(|| error!("{}: there is no saved_model.pb in this folder", folder.display()))?;
     let in_file = path.display();
+    ensure!(
+        selection.inputs.is_empty() || !selection.outputs.is_empty(),
+        "{in_file}: to cut it at --input, give --output too"
+    );
     let bytes = map_file(&path)?;
     let saved = if path.ends_with("saved_model.pb") { decode(bytes) } else { decode_text("SavedModel", &bytes) };
     let mut meta = saved.and_then(serving_graph).context(&in_file)?;

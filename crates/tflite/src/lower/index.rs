@@ -4,8 +4,8 @@ use super::prelude::*;
 
 pub(super) fn gather<'b>(s: &Site<'_, 'b>, op: &Gather, x: Val<'b>, indices: Val<'b>) -> Result<Val<'b>> {
     if x.dtype() == DType::String && x.rank() > 1 {
-        // The kernel picks strings only from a vector, so the positions are picked first.
-        return Ok(x.flatten().gather(s.again(&[s.b.iota(x.count(), DType::I32).reshape(&x.shape()), indices]), 0));
+        // The kernel picks strings only from a vector.
+        return s.widened();
     }
     s.builtin(&GATHER, attrs! { axis: op.axis as i32, batch_dims: op.batch_dims as i32 }, &[x, indices])
 }

@@ -40,6 +40,7 @@ impl<'b> Site<'_, 'b> {
                 Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::Compare(Compare::Equal | Compare::NotEqual)
             );
         let (wide, same_bits) = match narrow {
+            String if only_moves => return self.move_strings(data).map(|moved| vec![moved]),
             F64 if only_moves => (I64, true),
             U64 if ignores_sign => (I64, true),
             F16 | BF16 | F64 => (F32, false),
@@ -70,6 +71,18 @@ impl<'b> Site<'_, 'b> {
             .zip(self.results)
             .map(|(&new, old)| if old.dtype() == narrow { convert(new, narrow) } else { new })
             .collect())
+    }
+
+    /// Does the op on the positions of the strings, and then picks them from one vector.
+    fn move_strings(&self, data: Range<usize>) -> Result<Val<'b>> {
+        let strings = &self.operands[data.clone()];
+        ensure!(strings.len() == 1 || strings.iter().all(|x| x.is_constant()), "LiteRT cannot join tensors of strings");
+        let mut operands = self.operands.to_vec();
+        for (index, x) in strings.iter().enumerate() {
+            let first: Dim = strings[..index].iter().map(|x| x.count()).sum();
+            operands[data.start + index] = (self.b.iota(x.count(), DType::I32) + first).reshape(&x.shape());
+        }
+        Ok(self.b.concat(&Vec::from_iter(strings.iter().map(|x| x.flatten())), 0).gather(self.again(&operands), 0))
     }
 
     fn convert_float(&self, x: Val<'b>, to: DType) -> Val<'b> {
