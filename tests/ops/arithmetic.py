@@ -113,3 +113,5 @@ for name in ["AddV2", "Sub", "Mul", "RealDiv"]:
     op(name, z("b 3"), z("3"))
 op("Complex", f("b 1"), f("3"))
 case(lambda x: tf.exp(tf.cast(x, tf.bfloat16) * 2) > 0, f("n"))
+for vacuous in [lambda x: tf.tanh(x * 0), lambda x: x - x, lambda x: x / x, lambda x: 0 / x + 1]:
+    case(lambda a, b, vacuous=vacuous: [tf.maximum(vacuous(b), a), tf.minimum(a, vacuous(b))], f("m 1 3"), f("h 1"))

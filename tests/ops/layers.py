@@ -157,3 +157,13 @@ op("MatrixDeterminant", square)
 op("LogMatrixDeterminant", square)
 case(lambda a: tf.linalg.cholesky(tf.matmul(a, a, transpose_b=True)), square)
 case(lambda a, b: tf.linalg.triangular_solve(a[:, ::-1], b, lower=False), square, f("m 2"))
+
+DEEP = f("m 2 1 2 1 2 3", 0.1, 3)
+case(lambda x: tf.nn.relu(x @ weights(3, 2) + weights(2)), DEEP)
+case(
+    lambda x: [g(x) for g in (tf.exp, tf.abs, tf.tanh, tf.nn.relu, tf.nn.gelu, tf.nn.elu, tf.nn.leaky_relu, tf.sqrt)],
+    DEEP,
+)
+case(
+    lambda x: [tf.cumsum(x, 3), tf.argmax(x, 1), tf.gather(x, [1, 0], axis=5), tf.math.top_k(x, 2)[0], x[..., 1:]], DEEP
+)

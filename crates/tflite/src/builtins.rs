@@ -215,7 +215,7 @@ builtins! {
     CUMSUM = 128 "cumsum" options 102 [exclusive: Flag, reverse: Flag] types [F32, I32, I64];
 
     FULLY_CONNECTED = 9 "fully_connected"
-        options 8 [ACTIVATION, weights_format: Choice(&["DEFAULT"]), keep_num_dims: Flag] types [F32]
+        options 8 [ACTIVATION, weights_format: Choice(&["DEFAULT"]), keep_num_dims: Flag] types [F32] rank 6
         version |attrs, _| if attrs.get("keep_num_dims").unwrap_or(false) { 5 } else { 1 };
     BATCH_MATMUL = 126 "batch_matmul" options 101 [adj_x: Flag, adj_y: Flag] types [F32] rank 5;
     CONV_2D = 3 "conv_2d"

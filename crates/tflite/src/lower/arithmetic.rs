@@ -3,6 +3,9 @@
 use super::integers;
 use super::prelude::*;
 
+/// How many ops back [`looks_constant`] looks.
+const MAX_DEPTH: usize = 8;
+
 pub(super) fn no_activation() -> Attrs {
     attrs! { fused_activation_function: text("NONE") }
 }
@@ -60,6 +63,12 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
         Binary::Xor if dtype == DType::Bool => return Ok(a.not_equal(b)),
         Binary::Max if dtype == DType::Bool => return Ok(a | b),
         Binary::Atan2 if a.shape() != b.shape() => return Ok(s.again(&[a.broadcast(&shape), b.broadcast(&shape)])),
+        Binary::Max | Binary::Min
+            if dtype.is_float() && [a, b].iter().any(|&x| x.shape() != shape && looks_constant(x, MAX_DEPTH)) =>
+        {
+            let spread = |x: Val<'b>| if looks_constant(x, MAX_DEPTH) { x.broadcast(&shape) } else { x };
+            return Ok(s.again(&[spread(a), spread(b)]));
+        }
         Binary::Complex => {
             let pairs = s.b.stack(&[a.broadcast(&shape), b.broadcast(&shape)], shape.len());
             return Ok(emit(s.b, &BITCAST, Attrs::default(), &[pairs], s.y().ty()));
@@ -77,6 +86,21 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
         _ => return s.widened(),
     };
     s.elementwise(builtin, Attrs::default())
+}
+
+/// Whether XNNPACK may find that `x` is one number, as `y * 0` is. It takes a maximum with that for a clamp, and forgets
+/// to broadcast.
+fn looks_constant(x: Val, depth: usize) -> bool {
+    let is_vacuous = x.def::<Binary, 2>().is_some_and(|(op, [a, b])| {
+        matches!(op, Binary::Sub | Binary::Div) && a == b
+            || matches!(op, Binary::Mul | Binary::Div) && [a, b].iter().any(|x| x.splat() == Some(0.0))
+    });
+    let operands = x.node().filter(|_| depth > 0).map(|node| x.builder().operands(node)).unwrap_or_default();
+    is_vacuous
+        || operands
+            .into_iter()
+            .take(2)
+            .any(|operand| operand.ty().dtype() == x.ty().dtype() && looks_constant(operand, depth - 1))
 }
 
 pub(super) fn compare<'b>(s: &Site<'_, 'b>, op: Compare) -> Result<Val<'b>> {

@@ -69,8 +69,12 @@ fn dense<'b>(y: Val<'b>, op: &MatMul, x: Val<'b>, weights: Val<'b>, epilogue: Ep
     weights.constant().filter(|weights| weights.rank() == 2 && !weights.is_empty())?;
     let x = if op.transpose_a { x.transpose(&MatMul::swap_last(x.rank())) } else { x };
     let weights = whole(if op.transpose_b { weights } else { weights.transpose(&[1, 0]) });
+    let is_too_deep = x.rank() > FULLY_CONNECTED.max_rank;
+    let x = if is_too_deep { as_rows(x) } else { x };
     let attrs = epilogue.attrs(attrs! { weights_format: text("DEFAULT"), keep_num_dims: x.rank() > 2 });
-    Some(emit(y.builder(), &FULLY_CONNECTED, attrs, &[x, weights, epilogue.bias(y)], y.ty()))
+    let ty = Type::tensor(y.dtype(), x.shape_with(x.rank() - 1, y.dim(y.rank() - 1)));
+    let product = emit(y.builder(), &FULLY_CONNECTED, attrs, &[x, weights, epilogue.bias(y)], ty);
+    Some(if is_too_deep { product.reshape(&y.shape()) } else { product })
 }
 
 pub(super) fn matmul<'b>(s: &Site<'_, 'b>, op: &MatMul, a: Val<'b>, b: Val<'b>) -> Result<Val<'b>> {

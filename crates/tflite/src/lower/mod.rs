@@ -309,6 +309,12 @@ mod prelude {
         result.reshape(&x.shape_with(axis, result.dim(1)))
     }
 
+    /// `x` with all axes but the last made into one.
+    pub fn as_rows(x: Val) -> Val {
+        let (shape, last) = (x.shape(), x.rank().saturating_sub(1));
+        x.reshape(&[shape[..last].iter().product(), x.dim(last)])
+    }
+
     pub fn as_three_axes(x: Val, axis: usize) -> Val {
         let shape = x.shape();
         x.reshape(&[shape[..axis].iter().product(), shape[axis].clone(), shape[axis + 1..].iter().product()])

@@ -40,10 +40,8 @@ pub(super) fn cumsum<'b>(s: &Site<'_, 'b>, op: &CumSum, x: Val<'b>) -> Result<Va
 }
 
 pub(super) fn softmax<'b>(s: &Site<'_, 'b>, op: &Softmax, x: Val<'b>) -> Result<Val<'b>> {
-    match x.shape().split_last() {
-        Some((last, outer)) if x.rank() > SOFTMAX.max_rank => {
-            Ok(s.again(&[x.reshape(&[outer.iter().product(), last.clone()])]).reshape(&x.shape()))
-        }
+    match () {
+        _ if x.rank() > SOFTMAX.max_rank => Ok(s.again(&[as_rows(x)]).reshape(&x.shape())),
         _ if op.log => s.builtin(&LOG_SOFTMAX, Attrs::default(), &[x]),
         _ => s.builtin(&SOFTMAX, attrs! { beta: 1.0f32 }, &[x]),
     }
