@@ -274,4 +274,5 @@ fn is_dilated(attrs: &Attrs) -> bool {
 
 /// Ops of the dialect that are not operators in the file.
 pub const CONSTANT: &str = "tfl.pseudo_const";
+pub const NO_VALUE: &str = "tfl.no_value";
 pub const YIELD: &str = "tfl.yield";

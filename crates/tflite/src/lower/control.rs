@@ -61,7 +61,10 @@ fn finish_branch(b: &Builder, branch: Block) {
         () => (!is_local(x, branch) || earlier.contains(&x)).then(|| copy(x)),
     });
     // It also checks the shapes in the branch that is not taken, which a condition is often there to rule out.
-    let has_open_sizes = nodes.iter().flat_map(|&node| b.operands(node)).any(|x| x.ty().static_shape().is_none());
+    let has_open_sizes = nodes
+        .iter()
+        .flat_map(|&node| b.operands(node))
+        .any(|x| x.ty().dtype().is_some() && x.ty().static_shape().is_none());
     if has_open_sizes || yields_strings(b, branch) {
         add_late_tensor(b, nodes[0]);
     }

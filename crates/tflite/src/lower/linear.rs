@@ -1,6 +1,6 @@
 //! Dense layers, convolutions and pools, with the bias and the activation that their kernels apply for free.
 
-use litemill_ir::Op;
+use litemill_ir::{ElementType, Op};
 
 use super::arithmetic::{fusing, relu};
 use super::prelude::*;
@@ -54,7 +54,7 @@ fn layer<'b>(y: Val<'b>, epilogue: Epilogue<'b>) -> Result<Option<Val<'b>>> {
 }
 
 impl<'b> Epilogue<'b> {
-    /// Some kernels crash without a bias, so there always is one.
+    /// The bias, or zeros: the kernels of convolutions crash without one.
     fn bias(self, y: Val<'b>) -> Val<'b> {
         whole(self.bias.unwrap_or_else(|| 0.like(y)).flatten().broadcast(&[y.dim(y.rank() - 1)]))
     }
@@ -65,6 +65,12 @@ impl<'b> Epilogue<'b> {
     }
 }
 
+fn no_value(b: &Builder) -> Val<'_> {
+    // Its effect keeps it from being shared with another subgraph.
+    let op = Foreign { name: text(NO_VALUE), attrs: Attrs::default(), effect: Effect::Read };
+    b.foreign(op, &[], vec![Type::Bare(ElementType::Opaque(text("none")))], &[])[0]
+}
+
 fn dense<'b>(y: Val<'b>, op: &MatMul, x: Val<'b>, weights: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {
     weights.constant().filter(|weights| weights.rank() == 2 && !weights.is_empty())?;
     let x = if op.transpose_a { x.transpose(&MatMul::swap_last(x.rank())) } else { x };
@@ -73,7 +79,8 @@ fn dense<'b>(y: Val<'b>, op: &MatMul, x: Val<'b>, weights: Val<'b>, epilogue: Ep
     let x = if is_too_deep { as_rows(x) } else { x };
     let attrs = epilogue.attrs(attrs! { weights_format: text("DEFAULT"), keep_num_dims: x.rank() > 2 });
     let ty = Type::tensor(y.dtype(), x.shape_with(x.rank() - 1, y.dim(y.rank() - 1)));
-    let product = emit(y.builder(), &FULLY_CONNECTED, attrs, &[x, weights, epilogue.bias(y)], ty);
+    let bias = if epilogue.bias.is_some() { epilogue.bias(y) } else { no_value(y.builder()) };
+    let product = emit(y.builder(), &FULLY_CONNECTED, attrs, &[x, weights, bias], ty);
     Some(if is_too_deep { product.reshape(&y.shape()) } else { product })
 }
 

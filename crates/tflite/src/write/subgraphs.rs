@@ -5,7 +5,7 @@ use litemill_ir::{Block, Foreign, Function, Graph, Module, Node, Op, Result, Val
 use litemill_tensor::Tensor;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::builtins::{self, Builtin, CONSTANT, WHILE};
+use crate::builtins::{self, Builtin, CONSTANT, NO_VALUE, WHILE};
 
 type Values = IndexSet<Value, FxBuildHasher>;
 
@@ -73,15 +73,15 @@ impl<'m> Pending<'m> {
     ) -> Result<Subgraph<'m>> {
         let (function, graph) = (self.function, &self.function.graph);
         let mut tensors = Values::default();
-        let mut indices = |groups: [&[Value]; 2]| {
-            Vec::from_iter(groups.concat().into_iter().map(|value| tensors.insert_full(value).0 as i32))
-        };
+        let is_omitted = |value: Value| graph[value].node().is_some_and(|node| graph[node].op.name() == NO_VALUE);
+        let mut index = |value| if is_omitted(value) { -1 } else { tensors.insert_full(value).0 as i32 };
+        let mut indices = |groups: [&[Value]; 2]| Vec::from_iter(groups.concat().into_iter().map(&mut index));
         let inputs = indices([graph[self.block].arguments(), &self.captures]);
         let (mut operators, mut passed_on) = (Vec::new(), Vec::new());
         for node in graph.nodes(self.block).filter(|&node| Some(node) != graph[self.block].last()) {
             let data = &graph[node];
             let Op::Foreign(op) = &data.op else { bail!("{} was not lowered", data.op.name()) };
-            if op.name == CONSTANT {
+            if op.name == CONSTANT || op.name == NO_VALUE {
                 continue;
             }
             let builtin =
