@@ -68,6 +68,19 @@ fn every_route_gives_the_same_bytes() {
 }
 
 #[test]
+fn a_text_graph_finds_its_own_ends() {
+    let scratch = Scratch::new();
+    let graph = "# A comment.
+        node { name: 'y' op: 'Relu' input: 'x' attr { key: 'T' value { type: DT_FLOAT } } }
+        node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }";
+    fs::write(scratch.path("plain.pbtxt"), graph).unwrap();
+    fs::write(scratch.path("WINDOWS.PBTXT"), format!("\u{feff}{}", graph.replace('\n', "\r\n"))).unwrap();
+    scratch.refuse("plain.pbtxt", "its rank is not known; give it one, as in --input-shape x=b,3");
+    let named = scratch.convert("plain.pbtxt --input-shape x=b,3 --input x --output y");
+    assert_eq!(scratch.convert("WINDOWS.PBTXT --input-shape x=b,3"), named);
+}
+
+#[test]
 fn a_damaged_file_is_named_with_its_fault() {
     type Damage = fn(&mut Vec<u8>);
     let (halve, flip): (Damage, Damage) = (|bytes| bytes.truncate(bytes.len() / 2), |bytes| bytes[100] ^= 1);
