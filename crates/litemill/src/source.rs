@@ -16,7 +16,7 @@ pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
         return read_saved_model(path.parent().unwrap_or(path), selection);
     }
     let first_word = str::from_utf8(&bytes).ok().and_then(|text| {
-        let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
+        let mut lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim_start);
         let line = lines.find(|line| !line.is_empty() && !line.starts_with(['#', '!']) && !line.starts_with("//"))?;
         line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
     });

@@ -78,6 +78,8 @@ fn a_text_graph_finds_its_own_ends() {
     scratch.refuse("plain.pbtxt", "its rank is not known; give it one, as in --input-shape x=b,3");
     let named = scratch.convert("plain.pbtxt --input-shape x=b,3 --input x --output y");
     assert_eq!(scratch.convert("WINDOWS.PBTXT --input-shape x=b,3"), named);
+    fs::write(scratch.path("bad.pbtxt"), graph.replace("input:", "inptu:").replace('\n', "\r")).unwrap();
+    scratch.refuse("bad.pbtxt", "bad.pbtxt: line 2, column 37: field 'inptu' not found");
 }
 
 #[test]

@@ -43,7 +43,7 @@ impl<'t> Cursor<'t> {
         loop {
             match self.rest() {
                 [b' ' | b'\t' | b'\r' | b'\n', ..] => self.advance(),
-                [b'/', b'/', ..] => drop(self.take_while(|byte| byte != b'\n')),
+                [b'/', b'/', ..] => drop(self.take_while(|byte| !matches!(byte, b'\r' | b'\n'))),
                 rest => return rest.first().copied(),
             }
         }

@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::path::Path;
 
-use litemill_ir::{Context, Error, Result, ensure};
+use litemill_ir::{Context, Error, Loc, Result, ensure};
 use litemill_tensor::Bytes;
+use miette::Diagnostic;
 use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage};
 
@@ -32,5 +33,12 @@ pub fn decode_text<M: Message + Default>(name: &str, bytes: &[u8]) -> Result<M> 
         DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/model.bin"))[..]).map_err(Error::new)?;
     let descriptor = pool.get_message_by_name(&format!("model.{name}")).expect("the message is declared");
     let text = str::from_utf8(bytes).context("the text is not UTF-8")?.trim_start_matches('\u{feff}');
-    decode(DynamicMessage::parse_text_format(descriptor, text).map_err(Error::new)?.encode_to_vec().into())
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let message = DynamicMessage::parse_text_format(descriptor, &text).map_err(|error| {
+        let offset = error.labels().and_then(|mut labels| labels.next()).map_or(text.len(), |label| label.offset());
+        let lines = text.get(..offset).unwrap_or_default().split('\n');
+        let (line, column) = lines.zip(1..).last().map_or((1, 1), |(start, line)| (line, start.len() as u32 + 1));
+        Error::new(error).at(&Loc::Line { line, column })
+    })?;
+    decode(message.encode_to_vec().into())
 }
