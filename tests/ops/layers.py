@@ -88,6 +88,7 @@ for name in ["Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign"
     )
 for name in ["EluGrad", "SeluGrad", "InvGrad"]:
     op(name, f("b 9", -1, 2), f("b 9", -1, 2))
+case(lambda x: [tf.clip_by_value(y, -1, 1) for y in (x, x * x - 2, x @ weights(9, 4))], f("b 9"))
 op("Relu", i("n"))
 op("Relu6", i("n").to("int64"))
 op("LeakyRelu", f("n"), alpha=1.5)

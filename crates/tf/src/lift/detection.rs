@@ -1,6 +1,6 @@
 //! Non-max suppression, as one loop that serves many sets of boxes at once.
 //!
-//! LiteRT's own kernel differs from TensorFlow where scores tie, and where an overlap is exactly the threshold.
+//! LiteRT's own kernel takes one set of boxes and only their overlap, so it could not serve every form.
 
 use super::prelude::*;
 use super::reduction::top_k;
