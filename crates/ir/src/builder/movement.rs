@@ -3,7 +3,7 @@
 use litemill_tensor::DType;
 
 use super::{Builder, Operand, Val};
-use crate::ops::{Broadcast, Concat, Gather, Pad, Reshape, Reverse, Slice, Transpose};
+use crate::ops::{Broadcast, Concat, Gather, MatMul, Pad, Reshape, Reverse, Slice, Transpose};
 use crate::{Dim, error};
 
 impl<'b> Val<'b> {
@@ -57,6 +57,11 @@ impl<'b> Val<'b> {
 
     pub fn transpose(self, perm: &[usize]) -> Val<'b> {
         self.apply(Transpose { perm: perm.to_vec() })
+    }
+
+    /// Swaps the last two axes, if told to.
+    pub fn transposed_if(self, swap: bool) -> Val<'b> {
+        if swap { self.transpose(&MatMul::swap_last(self.rank())) } else { self }
     }
 
     /// Moves one axis, keeping the order of the others.

@@ -107,7 +107,7 @@ fn pivots(a: Val) -> Result<Val> {
 fn solve<'b>(n: &Node, a: Val<'b>, rhs: Val<'b>) -> Result<Val<'b>> {
     let (batch, sides) =
         (broadcast_shapes(&matrix_shape(a)?.0, &matrix_shape(rhs)?.0)?, [matrix_shape(a)?.1, matrix_shape(rhs)?.1]);
-    let a = if n.flag("adjoint")? { a.transpose(&MatMul::swap_last(a.rank())) } else { a };
+    let a = a.transposed_if(n.flag("adjoint")?);
     Ok(eliminate(a.broadcast(&[&batch[..], &sides[0]].concat()), rhs.broadcast(&[&batch[..], &sides[1]].concat()))?[0])
 }
 

@@ -43,7 +43,7 @@ pub fn read_graph_def(path: &Path, is_text: bool, selection: &Selection) -> Resu
 /// The type that a node gives one of its outputs. Only a placeholder has a shape.
 pub fn declared_type(nodes: &Nodes, port: Port) -> Result<Type> {
     let details = nodes.details(port.node)?;
-    let element = details.outputs.iter().flatten().flat_map(|(_, types)| types).nth(port.output);
+    let element = details.types().nth(port.output);
     let element =
         element.ok_or_else(|| error!("the type of output {} is not known", port.output).at(&nodes.loc(port.node)))?;
     let shape = details.attrs.get("shape").ok().flatten().filter(|_| nodes.op(port.node).starts_with("Placeholder"));
@@ -71,12 +71,8 @@ pub fn entry(nodes: &Nodes, selection: &Selection) -> Result<(Function, Cut)> {
         ensure!(!outputs.is_empty(), "the graph has no plain result; name one with --output");
     }
 
-    let (mut seen, mut stack) = (FxHashSet::default(), Vec::from_iter(outputs.iter().map(|(_, port)| port.node)));
-    while let Some(node) = stack.pop() {
-        if inputs.iter().all(|(_, port)| port.node != node) && seen.insert(node) {
-            stack.extend(nodes.inputs(node)?.nodes());
-        }
-    }
+    let roots = outputs.iter().map(|(_, port)| port.node).collect();
+    let seen = nodes.reachable(roots, |node| inputs.iter().any(|(_, port)| port.node == node))?;
     inputs.extend((0..nodes.len()).filter(|&node| seen.contains(&node) && nodes.op(node) == "Placeholder").map(whole));
 
     let names = |ends: &[(SmolStr, Port)]| ends.iter().map(|(name, _)| name.clone()).collect();

@@ -1,9 +1,7 @@
 //! Turns the part of a graph between some inputs and some outputs into ops of the `tf` dialect.
 
 use litemill_ir::ops::Terminator;
-use litemill_ir::{
-    Attr, Attrs, Block, Effect, ElementType, Foreign, Graph, Loc, Op, Place, Result, Type, Value, attrs,
-};
+use litemill_ir::{Attr, Attrs, Block, Effect, ElementType, Foreign, Graph, Loc, Place, Result, Type, Value, attrs};
 use litemill_ir::{ensure, error};
 use litemill_tensor::DType;
 use rustc_hash::FxHashMap;
@@ -127,40 +125,26 @@ impl Importer<'_> {
         let value = self.value(port)?;
         match &self.graph[value].ty {
             Type::Tensor(ElementType::Opaque(text), _) if text == REFERENCE => {
-                let groups = self.nodes.details(port.node)?.outputs.iter().flatten();
-                let element =
-                    groups.flat_map(|(_, types)| types).next().cloned().unwrap_or(ElementType::Plain(DType::F32));
+                let element = self.nodes.details(port.node)?.types().next().cloned();
+                let ty = Type::Tensor(element.unwrap_or(ElementType::Plain(DType::F32)), None);
                 let op = tf_op("ReadVariableOp", Attrs::default(), Effect::Read);
-                Ok(self.add(
-                    self.scopes.len() - 1,
-                    op.into(),
-                    &[value],
-                    vec![Type::Tensor(element, None)],
-                    &[],
-                    port.node,
-                )[0])
+                Ok(self.add(op, &[value], vec![ty], &[], port.node)[0])
             }
             _ => Ok(value),
         }
     }
 
+    /// Adds an op to the innermost block.
     fn add(
         &mut self,
-        depth: usize,
-        op: Op,
+        op: Foreign,
         operands: &[Value],
         types: Vec<Type>,
         regions: &[Block],
         source: usize,
     ) -> Vec<Value> {
-        let node = self.graph.add_node(
-            Place::End(self.scopes[depth].block),
-            op,
-            operands,
-            types,
-            regions,
-            self.nodes.loc(source),
-        );
+        let place = Place::End(self.scopes[self.scopes.len() - 1].block);
+        let node = self.graph.add_node(place, op.into(), operands, types, regions, self.nodes.loc(source));
         self.graph[node].results().to_vec()
     }
 
@@ -175,7 +159,7 @@ impl Importer<'_> {
             (Some(&group), _) => self.conditional(group)?,
             (_, Some(frame)) => self.while_loop(frame)?,
             _ => {
-                let results = self.single(node, depth)?;
+                let results = self.single(node)?;
                 self.define(node, &results);
             }
         }
@@ -184,10 +168,10 @@ impl Importer<'_> {
         Ok(())
     }
 
-    fn single(&mut self, node: usize, depth: usize) -> Result<Vec<Value>> {
+    fn single(&mut self, node: usize) -> Result<Vec<Value>> {
         let (nodes, name) = (self.nodes, self.nodes.op(node));
         if let Some((op, ty)) = self.bindings.get(&node) {
-            return Ok(self.add(depth, op.clone().into(), &[], vec![ty.clone()], &[], node));
+            return Ok(self.add(op.clone(), &[], vec![ty.clone()], &[], node));
         }
         let (spec, details) = (Spec::of(name), nodes.details(node)?);
         let mut operands = Vec::new();
@@ -199,9 +183,7 @@ impl Importer<'_> {
             return Ok(vec![*operands.first().ok_or_else(|| error!("input 0 is missing"))?; 2]);
         }
         let mut types: Vec<Type> = match &details.outputs {
-            Some(groups) => {
-                groups.iter().flat_map(|(_, types)| types).map(|element| Type::Tensor(element.clone(), None)).collect()
-            }
+            Some(_) => details.types().map(|element| Type::Tensor(element.clone(), None)).collect(),
             None => vec![Type::Tensor(ElementType::Opaque("!tf_type.variant".into()), None)],
         };
         if let (Some(first), Some(true)) =
@@ -218,19 +200,19 @@ impl Importer<'_> {
             }
             _ => tf_op(name, details.attrs.clone(), Effect::Write),
         };
-        Ok(self.add(depth, op.into(), &operands, types, &[], node))
+        Ok(self.add(op, &operands, types, &[], node))
     }
 
     /// Makes a region whose arguments stand for some nodes, and which yields some ports.
     fn region(&mut self, arguments: &[(usize, Type)], results: &[Port], source: usize) -> Result<Block> {
-        let (block, depth) = (self.graph.add_block(), self.scopes.len());
+        let block = self.graph.add_block();
         self.scopes.push(Scope::new(block));
         for (node, ty) in arguments {
             let argument = self.graph.add_argument(block, ty.clone());
             self.define(*node, &[argument]);
         }
         let results = results.iter().map(|&port| self.value(port)).collect::<Result<Vec<_>>>()?;
-        self.add(depth, tf_op("Yield", Attrs::default(), Effect::Write).into(), &results, Vec::new(), &[], source);
+        self.add(tf_op("Yield", Attrs::default(), Effect::Write), &results, Vec::new(), &[], source);
         self.scopes.pop();
         Ok(block)
     }
@@ -244,13 +226,13 @@ impl Importer<'_> {
 
     fn conditional(&mut self, group: usize) -> Result<()> {
         let conditional = &self.nesting.conditionals[group];
-        let (first, depth) = (conditional.merges[0].0, self.scopes.len() - 1);
+        let first = conditional.merges[0].0;
         let predicate = self.read(conditional.predicate)?;
         let side = |taken: usize| Vec::from_iter(conditional.merges.iter().map(|(_, sides)| sides[taken]));
         let regions = [self.region(&[], &side(1), first)?, self.region(&[], &side(0), first)?];
         let types = self.graph.yielded(regions[0]).iter().map(|&value| self.unranked_like(value)).collect();
         let op = tf_op("IfRegion", attrs! { is_stateless: false }, Effect::Write);
-        let results = self.add(depth, op.into(), &[predicate], types, &regions, first);
+        let results = self.add(op, &[predicate], types, &regions, first);
         conditional.merges.iter().zip(results).for_each(|((merge, _), result)| self.define(*merge, &[result]));
         Ok(())
     }
@@ -265,7 +247,7 @@ impl Importer<'_> {
         let test = self.region(&arguments, &[condition], condition.node)?;
         let regions = [test, self.region(&arguments, &next, condition.node)?];
         let op = tf_op("WhileRegion", attrs! { is_stateless: false }, Effect::Write);
-        let results = self.add(self.scopes.len() - 1, op.into(), &initial, types, &regions, condition.node);
+        let results = self.add(op, &initial, types, &regions, condition.node);
         for &exit in &own.exits {
             let merge = self.nodes.input(self.nodes.input(exit, 0)?.node, 0)?.node;
             let variable = own.variables.iter().position(|(own, _)| *own == merge);

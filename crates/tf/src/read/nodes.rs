@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use litemill_ir::{Attrs, ElementType, Error, Loc, Result, error};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{proto, values};
 use crate::spec::Spec;
@@ -28,6 +28,13 @@ pub struct Details {
     pub attrs: Attrs,
     /// Each named group of results. Absent for an op that TensorFlow does not have.
     pub outputs: Option<Vec<(smol_str::SmolStr, Vec<ElementType>)>>,
+}
+
+impl Details {
+    /// The element type of each result.
+    pub fn types(&self) -> impl Iterator<Item = &ElementType> {
+        self.outputs.iter().flatten().flat_map(|(_, types)| types)
+    }
 }
 
 #[derive(Default)]
@@ -141,6 +148,17 @@ impl<'p> Nodes<'p> {
             .get(index)
             .copied()
             .ok_or_else(|| error!("input {index} is missing").at(&self.loc(node)))
+    }
+
+    /// The nodes that `roots` need, short of those that are fed. Unlike [`Nodes::order`], it allows cycles.
+    pub fn reachable(&self, roots: Vec<usize>, is_fed: impl Fn(usize) -> bool) -> Result<FxHashSet<usize>> {
+        let (mut seen, mut stack) = (FxHashSet::default(), roots);
+        while let Some(node) = stack.pop() {
+            if !is_fed(node) && seen.insert(node) {
+                stack.extend(self.inputs(node)?.nodes());
+            }
+        }
+        Ok(seen)
     }
 
     /// The nodes that `roots` need, each after those that it needs.

@@ -201,13 +201,7 @@ fn assets(meta: &proto::MetaGraph, nodes: &Nodes) -> Result<Bindings> {
 fn reachable(nodes: &Nodes, entries: &[(Function, Cut)]) -> Result<Vec<usize>> {
     let mut all = Vec::new();
     for (_, cut) in entries {
-        let (mut seen, mut stack) = (FxHashSet::default(), cut.roots());
-        while let Some(node) = stack.pop() {
-            if seen.insert(node) {
-                stack.extend(cut.needs(nodes, node)?);
-            }
-        }
-        all.extend(seen);
+        all.extend(nodes.reachable(cut.roots(), |node| cut.feeds(node))?);
     }
     all.sort_unstable();
     all.dedup();

@@ -13,44 +13,37 @@ struct Epilogue<'b> {
 }
 
 /// Lowers the float32 chain `activation(layer + bias)`, or as much of it as ends at this node.
-pub(super) fn fused<'b>(s: &Site<'_, 'b>) -> Result<Option<Val<'b>>> {
-    let Some(&y) = s.results.first().filter(|y| y.ty().dtype() == Some(DType::F32)) else { return Ok(None) };
+pub(super) fn fused<'b>(s: &Site<'_, 'b>) -> Option<Val<'b>> {
+    let &y = s.results.first().filter(|y| y.ty().dtype() == Some(DType::F32))?;
     let (y, activation) = match (s.op, s.operands) {
-        (Op::Clamp(op), &[x]) if x.has_one_use() => match relu(op) {
-            Some((_, name)) => (x, name),
-            None => return Ok(None),
-        },
+        (Op::Clamp(op), &[x]) if x.has_one_use() => (x, relu(op)?.1),
         _ => (y, "NONE"),
     };
     for (x, bias) in y.of(Binary::Add).into_iter().flat_map(|[a, b]| [(a, b), (b, a)]) {
         let is_bias = bias.is_constant() && x.has_one_use() && x.ty() == y.ty() && x.rank() > 0;
         let per_channel = is_bias && bias.shape().iter().rev().skip(1).all(|size| *size == Dim::ONE);
-        if let Some(done) =
-            per_channel.then(|| layer(x, Epilogue { bias: Some(bias), activation })).transpose()?.flatten()
-        {
-            return Ok(Some(done));
+        if per_channel && let Some(done) = layer(x, Epilogue { bias: Some(bias), activation }) {
+            return Some(done);
         }
     }
     if let Some((op, operands)) = y.def::<Binary, 2>().filter(|_| activation != "NONE" && y.rank() <= ADD.max_rank) {
-        return Ok(fusing(op).map(|builtin| {
-            emit(s.b, builtin, attrs! { fused_activation_function: text(activation) }, &operands, y.ty())
-        }));
+        return Some(emit(s.b, fusing(op)?, attrs! { fused_activation_function: text(activation) }, &operands, y.ty()));
     }
     layer(y, Epilogue { bias: None, activation })
 }
 
 /// The builtin that computes `y` and then the epilogue, if there is one.
-fn layer<'b>(y: Val<'b>, epilogue: Epilogue<'b>) -> Result<Option<Val<'b>>> {
+fn layer<'b>(y: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {
     if let Some((op, [x, weights])) = y.def::<MatMul, 2>() {
-        return Ok(dense(y, &op, x, weights, epilogue));
+        return dense(y, &op, x, weights, epilogue);
     }
     if let Some((op, [x, filter])) = y.def() {
         return conv(y, &op, x, filter, epilogue);
     }
     if let Some((op, [x, filter, _])) = y.def() {
-        return Ok(conv_transpose(y, &op, x, filter, epilogue));
+        return conv_transpose(y, &op, x, filter, epilogue);
     }
-    Ok(y.def().filter(|_| epilogue.bias.is_none()).and_then(|(op, [x])| pool(y, &op, x, epilogue)))
+    y.def().filter(|_| epilogue.bias.is_none()).and_then(|(op, [x])| pool(y, &op, x, epilogue))
 }
 
 impl<'b> Epilogue<'b> {
@@ -73,8 +66,8 @@ fn no_value(b: &Builder) -> Val<'_> {
 
 fn dense<'b>(y: Val<'b>, op: &MatMul, x: Val<'b>, weights: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {
     weights.constant().filter(|weights| weights.rank() == 2 && !weights.is_empty())?;
-    let x = if op.transpose_a { x.transpose(&MatMul::swap_last(x.rank())) } else { x };
-    let weights = whole(if op.transpose_b { weights } else { weights.transpose(&[1, 0]) });
+    let x = x.transposed_if(op.transpose_a);
+    let weights = whole(weights.transposed_if(!op.transpose_b));
     let is_too_deep = x.rank() > FULLY_CONNECTED.max_rank;
     let x = if is_too_deep { as_rows(x) } else { x };
     let attrs = epilogue.attrs(attrs! { weights_format: text("DEFAULT"), keep_num_dims: x.rank() > 2 });
@@ -91,8 +84,7 @@ pub(super) fn matmul<'b>(s: &Site<'_, 'b>, op: &MatMul, a: Val<'b>, b: Val<'b>) 
         return Ok(s.b.zeros(a.dtype(), &shape));
     }
     if a.dtype().is_index() {
-        let turn = |x: Val<'b>, yes: bool| if yes { x.transpose(&MatMul::swap_last(x.rank())) } else { x };
-        let (a, b) = (turn(a, op.transpose_a), turn(b, op.transpose_b));
+        let (a, b) = (a.transposed_if(op.transpose_a), b.transposed_if(op.transpose_b));
         return Ok((a.expand(a.rank()) * b.expand(b.rank() - 2)).sum(&[rank - 1]));
     }
     if rank > BATCH_MATMUL.max_rank {
@@ -134,10 +126,10 @@ fn window_attrs(window: &Window, padding: &'static str, dilated: bool) -> Attrs 
     attrs
 }
 
-fn conv<'b>(y: Val<'b>, op: &Conv, x: Val<'b>, filter: Val<'b>, epilogue: Epilogue<'b>) -> Result<Option<Val<'b>>> {
+fn conv<'b>(y: Val<'b>, op: &Conv, x: Val<'b>, filter: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {
     let (window, sizes) = (&op.window, filter.shape());
     if !(window.rank() == 2 || window.rank() == 3 && op.groups == 1) {
-        return Ok(None);
+        return None;
     }
     let (x, padding) = padded(x, window, &sizes, 0.0);
     let mut attrs = epilogue.attrs(window_attrs(window, padding, true));
@@ -149,7 +141,7 @@ fn conv<'b>(y: Val<'b>, op: &Conv, x: Val<'b>, filter: Val<'b>, epilogue: Epilog
         [_, _, _, _] => (&CONV_2D, filter.transpose(&[3, 0, 1, 2])),
         _ => (&CONV_3D, filter),
     };
-    Ok(Some(emit(y.builder(), builtin, attrs, &[x, whole(filter), epilogue.bias(y)], y.ty())))
+    Some(emit(y.builder(), builtin, attrs, &[x, whole(filter), epilogue.bias(y)], y.ty()))
 }
 
 fn conv_transpose<'b>(

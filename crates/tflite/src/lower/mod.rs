@@ -151,7 +151,7 @@ impl<'b> Site<'_, 'b> {
     fn lower(&self) -> Result<Option<Vec<Val<'b>>>> {
         self.lowering.steps.update(|steps| steps + 1);
         ensure!(self.lowering.steps.get() < MAX_STEPS, "lowering it does not end");
-        if let Some(fused) = linear::fused(self)? {
+        if let Some(fused) = linear::fused(self) {
             return Ok(Some(vec![fused]));
         }
         let one = match (self.op, self.operands) {
