@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use litemill_tensor::{Bytes, DType, Tensor};
+use litemill_tensor::{Bytes, DType, Scalar, Tensor};
 use smol_str::SmolStr;
 
 use crate::{Dim, ElementType, Result, Shape, Symbol, Type, error};
@@ -24,6 +24,12 @@ pub enum Attr {
     Function(SmolStr),
     Array(Arc<[Attr]>),
     Dict(Attrs),
+    /// A vector that is no tensor in MLIR: `array<i64: 1, 2>`.
+    DenseArray(Tensor),
+    /// A dialect's keyword, with the name of its kind: `#stablehlo<precision HIGH>` is `stablehlo.precision`, `HIGH`.
+    Keyword(SmolStr, SmolStr),
+    /// A dialect's record of integers and lists of them, with its name: `#stablehlo.gather<offset_dims = [1]>`.
+    Record(SmolStr, Attrs),
     /// An attribute that means nothing to the core, as MLIR spells it.
     Opaque(SmolStr),
 }
@@ -103,11 +109,23 @@ macro_rules! attrs {
     };
 }
 
+/// A tensor with more elements is data, and is not read as a list.
+const MAX_LISTED: usize = 1 << 16;
+
 impl Attr {
+    pub fn number(value: Scalar, dtype: DType) -> Attr {
+        match dtype {
+            DType::Bool => Attr::Bool(value.to::<u8>() != 0),
+            _ if dtype.is_float() => Attr::Float(Real(value.to()), dtype),
+            _ => Attr::Int(value.to(), dtype),
+        }
+    }
+
     /// Converts to a Rust value. The name is for the error.
     pub fn read<T: AttrValue>(&self, name: &str) -> Result<T> {
         T::from_attr(self).ok_or_else(|| match self {
             Attr::String(text) => error!("the attribute '{name}' cannot be \"{}\"", text.escape_ascii()),
+            Attr::Keyword(_, word) => error!("the attribute '{name}' cannot be {word}"),
             Attr::Int(value, _) => error!("the attribute '{name}' cannot be {value}"),
             _ => error!("the attribute '{name}' has a value of the wrong kind"),
         })
@@ -169,7 +187,13 @@ impl<T: AttrValue> AttrValue for Vec<T> {
     }
 
     fn from_attr(attr: &Attr) -> Option<Self> {
-        if let Attr::Array(items) = attr { items.iter().map(T::from_attr).collect() } else { None }
+        match attr {
+            Attr::Array(items) => items.iter().map(T::from_attr).collect(),
+            Attr::DenseArray(numbers) | Attr::Tensor(numbers) if numbers.len() <= MAX_LISTED => {
+                (0..numbers.len()).map(|i| T::from_attr(&Attr::number(numbers.get(i), numbers.dtype()))).collect()
+            }
+            _ => None,
+        }
     }
 }
 
@@ -207,7 +231,11 @@ macro_rules! keywords {
             }
 
             fn from_attr(attr: &$crate::Attr) -> Option<Self> {
-                if let $crate::Attr::String(text) = attr { Self::from_keyword(text) } else { None }
+                match attr {
+                    $crate::Attr::String(text) => Self::from_keyword(text),
+                    $crate::Attr::Keyword(_, word) => Self::from_keyword(word.as_bytes()),
+                    _ => None,
+                }
             }
         }
     };

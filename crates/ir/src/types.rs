@@ -6,7 +6,7 @@ use std::sync::Arc;
 use litemill_tensor::{DType, Tensor};
 use smol_str::SmolStr;
 
-use crate::{Dim, Result, bail};
+use crate::{Dim, Quantization, Result, bail};
 
 pub type Shape = Arc<[Dim]>;
 
@@ -16,6 +16,7 @@ pub enum Type {
     Tensor(ElementType, Option<Shape>),
     /// Names a variable or a table.
     Handle,
+    Tuple(Arc<[Type]>),
     /// A type that is not a tensor in MLIR: `f32`, `none`, `!tf_executor.control`.
     Bare(ElementType),
 }
@@ -23,8 +24,25 @@ pub enum Type {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ElementType {
     Plain(DType),
+    /// To core ops, these are the integers that are stored.
+    Quantized(Arc<Quantization>),
     /// A type that means nothing to the core, as MLIR spells it.
     Opaque(SmolStr),
+}
+
+impl ElementType {
+    /// What is stored.
+    pub fn dtype(&self) -> Option<DType> {
+        match self {
+            ElementType::Plain(dtype) => Some(*dtype),
+            ElementType::Quantized(quantization) => Some(quantization.storage),
+            ElementType::Opaque(_) => None,
+        }
+    }
+
+    fn stores_like(&self, other: &ElementType) -> bool {
+        self == other || self.dtype().is_some() && self.dtype() == other.dtype()
+    }
 }
 
 impl Type {
@@ -46,7 +64,16 @@ impl Type {
 
     /// The element type of a tensor.
     pub fn dtype(&self) -> Option<DType> {
-        if let Type::Tensor(ElementType::Plain(dtype), _) = self { Some(*dtype) } else { None }
+        if let Type::Tensor(element, _) = self { element.dtype() } else { None }
+    }
+
+    pub fn quantization(&self) -> Option<&Arc<Quantization>> {
+        if let Type::Tensor(ElementType::Quantized(quantization), _) = self { Some(quantization) } else { None }
+    }
+
+    /// A tensor of the same shape that is quantized so.
+    pub fn quantized(&self, quantization: &Arc<Quantization>) -> Type {
+        Type::Tensor(ElementType::Quantized(quantization.clone()), self.shape().cloned())
     }
 
     /// The shape of a tensor.
@@ -60,10 +87,10 @@ impl Type {
 
     /// The parts of a tensor type that core ops can work with.
     pub fn ranked(&self) -> Result<(DType, &Shape)> {
-        match self {
-            Type::Tensor(ElementType::Plain(dtype), Some(shape)) => Ok((*dtype, shape)),
-            Type::Tensor(ElementType::Plain(_), None) => bail!("the rank of an operand is not known"),
-            other => bail!("expected a tensor, but found {other}"),
+        match (self.dtype(), self.shape()) {
+            (Some(dtype), Some(shape)) => Ok((dtype, shape)),
+            (Some(_), None) => bail!("the rank of an operand is not known"),
+            (None, _) => bail!("expected a tensor, but found {self}"),
         }
     }
 
@@ -92,7 +119,7 @@ impl Type {
             _ if self == other => Ok(self.clone()),
             // What a refused op returns: nothing more is known, and the refusal is the error to report.
             (unknown @ Type::Tensor(_, None), _) | (_, unknown @ Type::Tensor(_, None)) => Ok(unknown.clone()),
-            (Type::Tensor(x, Some(a)), Type::Tensor(y, Some(b))) if x == y && a.len() == b.len() => {
+            (Type::Tensor(x, Some(a)), Type::Tensor(y, Some(b))) if x.stores_like(y) && a.len() == b.len() => {
                 Ok(self.map_dims(|axis, dim| if *dim == b[axis] { dim.clone() } else { Dim::Unknown }))
             }
             _ => bail!("a value is {self} on one path and {other} on another"),
@@ -107,7 +134,7 @@ impl Type {
             _ => true,
         };
         match (self, other) {
-            (Type::Tensor(x, a), Type::Tensor(y, b)) => x == y && shape(a, b),
+            (Type::Tensor(x, a), Type::Tensor(y, b)) => x.stores_like(y) && shape(a, b),
             _ => self == other,
         }
     }
@@ -120,6 +147,7 @@ impl fmt::Display for Type {
             Type::Tensor(element, Some(shape)) => write!(f, "{element}{shape:?}"),
             Type::Tensor(element, None) => write!(f, "{element}[...]"),
             Type::Handle => f.write_str("a handle"),
+            Type::Tuple(parts) => write!(f, "({})", Vec::from_iter(parts.iter().map(Type::to_string)).join(", ")),
             Type::Bare(element) => write!(f, "{element}"),
         }
     }
@@ -129,6 +157,7 @@ impl fmt::Display for ElementType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             ElementType::Plain(dtype) => write!(f, "{dtype}"),
+            ElementType::Quantized(quantization) => write!(f, "{quantization}"),
             ElementType::Opaque(spelling) => f.write_str(spelling),
         }
     }

@@ -5,7 +5,7 @@
 
 mod parse;
 mod print;
-mod spelling;
+pub mod spelling;
 
 pub use parse::{parse, parse_attrs};
 pub use print::{Style, print};

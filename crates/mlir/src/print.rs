@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 
 use litemill_ir::ops::Terminator;
-use litemill_ir::{Attr, Attrs, Block, Dim, ElementType, Function, Graph, Loc, Module, Node, Type, Value, attrs};
+use litemill_ir::{
+    Attr, Attrs, Block, Dim, ElementType, Function, Graph, Loc, Module, Node, Quantization, Type, Value, attrs,
+};
 use litemill_tensor::{Bytes, DType, Scalar, Tensor};
 
 use crate::spelling;
@@ -20,7 +22,11 @@ pub struct Style {
 pub fn print(module: &Module, style: Style, out: &mut dyn Write) -> io::Result<()> {
     let mut printer = Printer { out, style, names: Vec::new(), next: [0, 0] };
     printer.text("module ")?;
-    printer.attributes(&module.attrs)?;
+    let mut attrs = module.attrs.clone();
+    if let Some(Attr::String(name)) = attrs.remove(spelling::NAME) {
+        printer.list(["@", " "], [&*String::from_utf8_lossy(&name)], Printer::name)?;
+    }
+    printer.attributes(&attrs)?;
     printer.text("{\n")?;
     for variable in &module.variables {
         write!(printer.out, "  \"{}\"() ", spelling::VARIABLE)?;
@@ -70,12 +76,15 @@ impl Printer<'_> {
         (self.names, self.next) = (vec![Name::Result(0); graph.value_count()], [0, 0]);
         self.text(if function.signature.is_some() { "  func.func @" } else { "  func.func private @" })?;
         self.name(&function.name)?;
-        self.arguments(graph, Graph::ENTRY)?;
-        if function.output_types().len() > 0 {
-            self.text(" -> ")?;
-            self.result_types(graph, graph.yielded(Graph::ENTRY))?;
-        }
         let mut attrs = function.attrs.clone();
+        let [of_arguments, of_results] = [spelling::ARGUMENT_ATTRS, spelling::RESULT_ATTRS]
+            .map(|name| attrs.remove(name).and_then(|each| each.read::<Vec<Attr>>(name).ok()).unwrap_or_default());
+        self.arguments(graph, Graph::ENTRY, &of_arguments)?;
+        let count = function.output_types().len();
+        if count > 0 {
+            let brackets = if count == 1 && of_results.is_empty() { [" -> ", ""] } else { [" -> (", ")"] };
+            self.list(brackets, function.output_types().enumerate(), |p, (i, ty)| p.annotated(ty, of_results.get(i)))?;
+        }
         let numbered = litemill_ir::Signature::numbered(function.input_types().len(), function.output_types().len());
         if let Some(signature) = function.signature.as_ref().filter(|&signature| *signature != numbered) {
             attrs.set(spelling::INPUTS, signature.inputs.clone());
@@ -91,14 +100,22 @@ impl Printer<'_> {
         self.text("  }\n")
     }
 
-    fn arguments(&mut self, graph: &Graph, block: Block) -> io::Result<()> {
-        self.list(["(", ")"], graph[block].arguments(), |p, &argument| {
+    fn arguments(&mut self, graph: &Graph, block: Block, attrs: &[Attr]) -> io::Result<()> {
+        self.list(["(", ")"], graph[block].arguments().iter().enumerate(), |p, (index, &argument)| {
             p.names[argument.index()] = Name::Argument(p.next[0]);
             p.next[0] += 1;
             p.value(argument)?;
             p.text(": ")?;
-            p.ty(&graph[argument].ty)
+            p.annotated(&graph[argument].ty, attrs.get(index))
         })
+    }
+
+    fn annotated(&mut self, ty: &Type, attrs: Option<&Attr>) -> io::Result<()> {
+        self.ty(ty)?;
+        match attrs {
+            Some(Attr::Dict(attrs)) if !attrs.is_empty() => self.list([" ", ""], [attrs], Self::dict),
+            _ => Ok(()),
+        }
     }
 
     fn node(&mut self, graph: &Graph, node: Node, indent: usize) -> io::Result<()> {
@@ -144,7 +161,7 @@ impl Printer<'_> {
         self.text("{\n")?;
         if !graph[block].arguments().is_empty() {
             write!(self.out, "{:indent$}^bb0", "")?;
-            self.arguments(graph, block)?;
+            self.arguments(graph, block, &[])?;
             self.text(":\n")?;
         }
         graph.nodes(block).try_for_each(|node| self.node(graph, node, indent + 2))?;
@@ -168,19 +185,41 @@ impl Printer<'_> {
         match ty {
             Type::Bare(ElementType::Plain(dtype)) => self.text(spelling::dtype(*dtype)),
             Type::Bare(ElementType::Opaque(text)) => self.text(text),
+            Type::Bare(ElementType::Quantized(quantization)) => self.quantization(quantization),
+            Type::Tuple(parts) => self.list(["tuple<", ">"], parts.iter(), Self::ty),
             Type::Handle => self.text(spelling::HANDLE),
             Type::Tensor(element, shape) => {
                 self.text("tensor<")?;
                 self.shape(shape.as_deref())?;
                 self.text(if shape.as_ref().is_some_and(|shape| shape.is_empty()) { "" } else { "x" })?;
                 self.ty(&Type::Bare(element.clone()))?;
-                if self.style.symbols && ty.dims().any(|dim| matches!(dim, Dim::Sum(_))) {
+                if ty.dims().any(|dim| dim.as_bound().is_some()) {
+                    write!(self.out, ", {}", spelling::BOUNDS)?;
+                    self.list(["<", ">"], ty.dims(), |p, dim| {
+                        p.shape(Some(&[dim.as_bound().map_or(Dim::Unknown, Dim::Const)]))
+                    })?;
+                } else if self.style.symbols && ty.dims().any(|dim| matches!(dim, Dim::Sum(_))) {
                     let dynamic = ty.dims().filter(|dim| dim.as_const().is_none());
                     self.list([", \"", "\""], dynamic, |p, dim| write!(p.out, "{dim:#}"))?;
                 }
                 self.text(">")
             }
         }
+    }
+
+    fn quantization(&mut self, quantization: &Quantization) -> io::Result<()> {
+        let Quantization { storage, expressed, range, axis, scales, zero_points } = quantization;
+        write!(self.out, "{}<{}{}", spelling::QUANTIZED, if storage.is_signed() { 'i' } else { 'u' }, storage.bits())?;
+        if *range != Quantization::full_range(*storage) {
+            write!(self.out, "<{}:{}>", range[0], range[1])?;
+        }
+        write!(self.out, ":{}", spelling::dtype(*expressed))?;
+        axis.iter().try_for_each(|axis| write!(self.out, ":{axis}"))?;
+        let brackets = if axis.is_some() { [", {", "}>"] } else { [", ", ">"] };
+        self.list(brackets, scales.iter().zip(zero_points), |p, (scale, &zero_point)| {
+            p.float(scale.0, DType::F64)?;
+            if zero_point == 0 { Ok(()) } else { write!(p.out, ":{zero_point}") }
+        })
     }
 
     fn shape(&mut self, shape: Option<&[Dim]>) -> io::Result<()> {
@@ -200,7 +239,11 @@ impl Printer<'_> {
     }
 
     fn dict(&mut self, attrs: &Attrs) -> io::Result<()> {
-        self.list(["{", "}"], attrs.iter(), |p, (name, attr)| {
+        self.entries(["{", "}"], attrs)
+    }
+
+    fn entries(&mut self, brackets: [&str; 2], attrs: &Attrs) -> io::Result<()> {
+        self.list(brackets, attrs.iter(), |p, (name, attr)| {
             p.name(name)?;
             if *attr == Attr::Unit { Ok(()) } else { p.list([" = ", ""], [attr], Self::attr) }
         })
@@ -229,6 +272,13 @@ impl Printer<'_> {
             Attr::Function(name) => self.list(["@", ""], [name.as_str()], Self::name),
             Attr::Array(items) => self.list(["[", "]"], items.iter(), Self::attr),
             Attr::Dict(attrs) => self.dict(attrs),
+            Attr::DenseArray(numbers) => {
+                write!(self.out, "array<{}", spelling::dtype(numbers.dtype()))?;
+                let brackets = [if numbers.is_empty() { "" } else { ": " }, ">"];
+                self.list(brackets, 0..numbers.len(), |p, i| p.number(numbers.get(i), numbers.dtype()))
+            }
+            Attr::Keyword(kind, word) => write!(self.out, "#{} {word}>", kind.replacen('.', "<", 1)),
+            Attr::Record(name, fields) => self.entries([&format!("#{name}<"), ">"], fields),
             Attr::Opaque(text) => self.text(text),
         }
     }

@@ -5,6 +5,7 @@ use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
 
 use crate::DType;
+use crate::narrow::Narrow;
 
 /// One number of any type, held without loss.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,8 +24,8 @@ impl Scalar {
     /// The value that no element of `dtype` is below.
     pub fn lowest(dtype: DType) -> Scalar {
         match dtype {
-            _ if dtype.is_float() => Scalar::Float(f64::NEG_INFINITY),
-            _ if dtype.is_signed() => Scalar::Int(i64::MIN >> (64 - 8 * dtype.size())),
+            _ if dtype.is_float() => Scalar::extreme(dtype, f64::NEG_INFINITY, f64::min),
+            _ if dtype.is_signed() => Scalar::Int(i64::MIN >> (64 - dtype.bits())),
             _ => Scalar::Int(0),
         }
     }
@@ -32,11 +33,17 @@ impl Scalar {
     /// The value that no element of `dtype` is above.
     pub fn highest(dtype: DType) -> Scalar {
         match dtype {
-            _ if dtype.is_float() => Scalar::Float(f64::INFINITY),
-            _ if dtype.is_signed() => Scalar::Int(i64::MAX >> (64 - 8 * dtype.size())),
-            _ if dtype.is_unsigned() => Scalar::UInt(u64::MAX >> (64 - 8 * dtype.size())),
+            _ if dtype.is_float() => Scalar::extreme(dtype, f64::INFINITY, f64::max),
+            _ if dtype.is_signed() => Scalar::Int(i64::MAX >> (64 - dtype.bits())),
+            _ if dtype.is_unsigned() => Scalar::UInt(u64::MAX >> (64 - dtype.bits())),
             _ => Scalar::Int(1),
         }
+    }
+
+    /// Not every narrow float has infinities.
+    fn extreme(dtype: DType, infinity: f64, pick: fn(f64, f64) -> f64) -> Scalar {
+        let search = |narrow: Narrow| (0..=u8::MAX).map(|byte| narrow.decode(byte).to()).fold(f64::NAN, pick);
+        Scalar::Float(dtype.narrow().map_or(infinity, search))
     }
 }
 
@@ -128,21 +135,31 @@ elements! {
     };
 }
 
-/// Evaluates `$body` with `$T` naming the stored type of `$dtype`. Strings are stored as `u32` indices.
-#[macro_export]
+/// Evaluates `$body` with `$T` naming the stored type of `$dtype`: an index for a string, a byte for a narrow number.
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::with_element!(@match $dtype, $T, $body;
-            Bool => $crate::Bool, I8 => i8, I16 => i16, I32 => i32, I64 => i64, U8 => u8, U16 => u16,
-            U32 | String => u32, U64 => u64, F16 => $crate::f16, BF16 => $crate::bf16, F32 => f32, F64 => f64,
-            C64 => $crate::Complex32, C128 => $crate::Complex64)
+        $crate::with_type!($dtype, $T, $body;
+            Bool => $crate::Bool, I8 => i8, I16 => i16, I32 => i32, I64 => i64,
+            U16 => u16, U32 | String => u32, U64 => u64,
+            F16 => $crate::f16, BF16 => $crate::bf16, F32 => f32, F64 => f64,
+            C64 => $crate::Complex32, C128 => $crate::Complex64; u8)
     };
-    (@match $dtype:expr, $T:ident, $body:expr; $($($variant:ident)|+ => $type:ty),*) => {
+}
+pub(crate) use with_element;
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_type {
+    ($dtype:expr, $T:ident, $body:expr; $($($variant:ident)|+ => $type:ty),*; $otherwise:ty) => {
         match $dtype {
             $($($crate::DType::$variant)|+ => {
                 type $T = $type;
                 $body
             })*
+            _ => {
+                type $T = $otherwise;
+                $body
+            }
         }
     };
 }
@@ -153,9 +170,10 @@ macro_rules! with_element {
 #[macro_export]
 macro_rules! with_number {
     ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::with_element!(@match $dtype, $T, $body;
-            I8 | I16 | I32 | I64 => i64, Bool | U8 | U16 | U32 | U64 | String => u64,
-            F16 | BF16 | F32 => f32, F64 => f64, C64 | C128 => $crate::Complex64)
+        $crate::with_type!($dtype, $T, $body;
+            I2 | I4 | I8 | I16 | I32 | I64 => i64,
+            Bool | U2 | U4 | U8 | U16 | U32 | U64 | String => u64,
+            F64 => f64, C64 | C128 => $crate::Complex64; f32)
     };
 }
 

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use crate::element::with_element;
 use crate::strides::{self, Sizes, Strides, Walk};
-use crate::{DType, Element, Scalar, copy, with_element};
+use crate::{DType, Element, Scalar, copy};
 
 /// An immutable array. Cloning it is cheap. Two tensors are equal when their types, shapes and bits are.
 #[derive(Clone)]
@@ -65,10 +66,17 @@ impl Tensor {
 
     /// A tensor of rank 0. There is only one string that a number can give: the empty one.
     pub fn scalar(dtype: DType, value: impl Into<Scalar>) -> Tensor {
-        let value = value.into();
         match dtype {
             DType::String => Tensor::strings(&[], vec![Bytes::new()]),
-            _ => with_element!(dtype, T => Tensor::new(&[], vec![value.to::<T>()])),
+            _ => Tensor::from_scalars(dtype, &[], &[value.into()]),
+        }
+    }
+
+    /// Converts each number as `as` would.
+    pub fn from_scalars(dtype: DType, shape: &[usize], values: &[Scalar]) -> Tensor {
+        match dtype.narrow() {
+            Some(narrow) => Tensor::wrap(dtype, shape, values.iter().map(|&x| narrow.encode(x)).collect(), None),
+            None => with_element!(dtype, T => Tensor::new(shape, values.iter().map(|x| x.to::<T>()).collect())),
         }
     }
 
@@ -148,6 +156,10 @@ impl Tensor {
 
     /// The elements in row-major order, converted to `T`.
     pub fn values<T: Element>(&self) -> Cow<'_, [T]> {
+        if let Some(narrow) = self.dtype().narrow() {
+            let meanings: [T; 256] = std::array::from_fn(|byte| narrow.decode(byte as u8).to());
+            return self.to_bytes().iter().map(|&byte| meanings[usize::from(byte)]).collect();
+        }
         if self.dtype() != T::DTYPE {
             let bytes = self.to_bytes();
             return with_element!(self.dtype(), Stored => {
@@ -178,7 +190,10 @@ impl Tensor {
                 rest /= size;
             }
             let bytes = &view.bytes[offset * self.dtype().size()..][..self.dtype().size()];
-            with_element!(self.dtype(), T => bytemuck::pod_read_unaligned::<T>(bytes).to_scalar())
+            match self.dtype().narrow() {
+                Some(narrow) => narrow.decode(bytes[0]),
+                None => with_element!(self.dtype(), T => bytemuck::pod_read_unaligned::<T>(bytes).to_scalar()),
+            }
         };
         match &self.0.scale {
             Some(scale) => (read(&self.0.data).to::<f32>() * read(scale).to::<f32>()).into(),
@@ -207,6 +222,10 @@ impl Tensor {
             return self.clone();
         }
         let stored = self.compact();
+        if dtype.is_narrow() {
+            let values = crate::with_number!(self.dtype(), T => Vec::from_iter(stored.values::<T>().iter().map(|x| x.to_scalar())));
+            return Tensor::from_scalars(dtype, stored.shape(), &values).broadcast(self.shape());
+        }
         with_element!(dtype, T => Tensor::new(stored.shape(), stored.values::<T>().into_owned()))
             .broadcast(self.shape())
     }

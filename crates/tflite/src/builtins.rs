@@ -56,8 +56,8 @@ impl Builtin {
 }
 
 /// The number of an element type in the file.
-pub fn type_code(dtype: DType) -> i8 {
-    match dtype {
+pub fn type_code(dtype: DType) -> Option<i8> {
+    Some(match dtype {
         F32 => 0,
         F16 => 1,
         I32 => 2,
@@ -74,7 +74,8 @@ pub fn type_code(dtype: DType) -> i8 {
         U32 => 15,
         U16 => 16,
         BF16 => 18,
-    }
+        _ => return None,
+    })
 }
 
 pub const RESOURCE_TYPE_CODE: i8 = 13;

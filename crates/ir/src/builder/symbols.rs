@@ -26,13 +26,13 @@ impl Symbols {
 
     /// Gives a symbol its origin, unless it has one.
     pub fn define(&mut self, symbol: &Symbol, value: Value, source: Source) {
-        if !self.origins.contains_key(&symbol.name) {
+        if !symbol.name.is_empty() && !self.origins.contains_key(&symbol.name) {
             self.origins.insert(symbol.name.clone(), (value, source));
             self.by_origin.entry(value).or_default().push(symbol.clone());
         }
     }
 
-    fn fresh(&mut self, make: fn(SmolStr) -> Symbol, value: Value, source: Source) -> Dim {
+    fn fresh(&mut self, make: impl Fn(SmolStr) -> Symbol, value: Value, source: Source) -> Dim {
         let name = (self.fresh..).map(|n| format_smolstr!("s{n}")).find(|name| !self.origins.contains_key(name));
         self.fresh += 1;
         let symbol = make(name.unwrap_or_default());
@@ -41,10 +41,11 @@ impl Symbols {
     }
 
     pub fn name_unknowns(&mut self, value: Value, ty: &mut Type) {
-        if ty.dims().any(|dim| *dim == Dim::Unknown) {
-            *ty = ty.map_dims(|axis, dim| match dim {
-                Dim::Unknown => self.fresh(Symbol::size, value, Source::Axis(axis)),
-                known => known.clone(),
+        if ty.dims().any(|dim| *dim == Dim::Unknown || dim.as_bound().is_some()) {
+            *ty = ty.map_dims(|axis, dim| match (dim, dim.as_bound()) {
+                (Dim::Unknown, _) => self.fresh(Symbol::size, value, Source::Axis(axis)),
+                (_, Some(max)) => self.fresh(|name| Symbol { max, ..Symbol::size(name) }, value, Source::Axis(axis)),
+                (known, _) => known.clone(),
             });
         }
     }
@@ -72,7 +73,7 @@ impl Symbols {
             let mut symbols = Vec::new();
             dim.collect_symbols(&mut symbols);
             let known = symbols.iter().all(|symbol| self.origin(symbol).is_some_and(|(value, _)| visible(value)));
-            if known { dim.clone() } else { Dim::Unknown }
+            if known || dim.as_bound().is_some() { dim.clone() } else { Dim::Unknown }
         })
     }
 

@@ -72,6 +72,16 @@ impl Dim {
     pub const ZERO: Dim = Dim::Const(0);
     pub const ONE: Dim = Dim::Const(1);
 
+    /// A size of which only a bound is known. Like [`Dim::Unknown`], it gets a symbol of its own from the builder.
+    pub fn up_to(bound: i64) -> Dim {
+        Symbol { max: bound.clamp(0, MAX_SIZE), ..Symbol::size("") }.into()
+    }
+
+    /// The bound of a size that [`Dim::up_to`] made.
+    pub fn as_bound(&self) -> Option<i64> {
+        self.as_symbol().filter(|symbol| symbol.name.is_empty()).map(|symbol| symbol.max)
+    }
+
     pub fn as_const(&self) -> Option<i64> {
         if let Dim::Const(value) = self { Some(*value) } else { None }
     }

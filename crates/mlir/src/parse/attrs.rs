@@ -1,7 +1,7 @@
 //! Reads attributes, constants among them.
 
 use litemill_ir::{Attr, Attrs, ElementType, Real, Result, Type, ensure, error};
-use litemill_tensor::{Bytes, Complex64, DType, Scalar, Tensor, with_element};
+use litemill_tensor::{Bytes, Complex64, DType, Scalar, Tensor};
 
 use super::cursor::Cursor;
 use crate::spelling;
@@ -126,7 +126,7 @@ impl<'t> Cursor<'t> {
                     _ => Err(error!("an element is not {dtype}")),
                 });
                 let values = values.collect::<Result<Vec<Scalar>>>()?;
-                with_element!(dtype, T => Tensor::new(&given, values.iter().map(|value| value.to::<T>()).collect()))
+                Tensor::from_scalars(dtype, &given, &values)
             }
         };
         Ok(tensor.broadcast(&shape))

@@ -22,7 +22,7 @@ impl Cursor<'_> {
 
     fn element_type(&mut self) -> Result<ElementType> {
         let text = self.verbatim("a type")?;
-        let plain = DType::ALL.into_iter().find(|&dtype| spelling::dtype(dtype) == text);
+        let plain = DType::ALL.iter().copied().find(|&dtype| spelling::dtype(dtype) == text);
         Ok(plain.map_or_else(|| ElementType::Opaque(text.into()), ElementType::Plain))
     }
 

@@ -2,7 +2,7 @@
 
 use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
 use indexmap::IndexSet;
-use litemill_ir::{Dim, ElementType, Loc, Module, Result, Signature, Type, bail, error};
+use litemill_ir::{Dim, ElementType, Loc, Module, Result, Signature, Type, error};
 use litemill_tensor::Tensor;
 use rustc_hash::FxBuildHasher;
 use smol_str::SmolStr;
@@ -115,10 +115,10 @@ impl Writer<'_> {
 
     fn tensor(&mut self, name: &str, ty: &Type, value: Option<Tensor>) -> Result<Table> {
         let code = match ty {
-            Type::Tensor(ElementType::Plain(dtype), _) => type_code(*dtype),
-            Type::Tensor(ElementType::Opaque(text), Some(_)) if text == "!tf_type.resource" => RESOURCE_TYPE_CODE,
-            _ => bail!("a tensor of LiteRT cannot be {ty}"),
+            Type::Tensor(ElementType::Opaque(text), Some(_)) if text == "!tf_type.resource" => Some(RESOURCE_TYPE_CODE),
+            _ => ty.dtype().and_then(type_code),
         };
+        let code = code.ok_or_else(|| error!("a tensor of LiteRT cannot be {ty}"))?;
         let sizes = |dynamic: i32| -> Result<Vec<i32>> {
             let size = |dim: &Dim| dim.as_const().map_or(Ok(dynamic), i32::try_from);
             ty.dims().map(size).collect::<Result<_, _>>().map_err(|_| error!("{ty} has an axis too long for LiteRT"))

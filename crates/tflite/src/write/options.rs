@@ -42,9 +42,9 @@ pub fn write(
             }
             Field::ResultType => {
                 let dtype = graph[operator.node].results().first().and_then(|&result| graph[result].ty.dtype());
-                out.push_slot_always(slot, type_code(dtype.ok_or_else(invalid)?));
+                out.push_slot_always(slot, dtype.and_then(type_code).ok_or_else(invalid)?);
             }
-            Field::ElementType => out.push_slot_always(slot, type_code(attrs.get(name)?)),
+            Field::ElementType => out.push_slot_always(slot, type_code(attrs.get(name)?).ok_or_else(invalid)?),
             Field::Region(region) => {
                 out.push_slot_always(slot, *operator.regions.get(region).ok_or_else(invalid)? as i32)
             }
