@@ -30,17 +30,20 @@ impl Facts for &[Tensor] {
 /// Runs the functions of a module whose ops are all core, keeping its variables from call to call.
 pub struct Evaluator {
     variables: FxHashMap<SmolStr, Tensor>,
+    /// Seeded alike in every evaluator.
+    random: fastrand::Rng,
 }
 
 struct Call<'a> {
     graph: &'a Graph,
-    variables: &'a mut FxHashMap<SmolStr, Tensor>,
+    state: &'a mut Evaluator,
     values: Vec<Option<Tensor>>,
 }
 
 impl Evaluator {
     pub fn new(module: &Module) -> Evaluator {
-        Evaluator { variables: module.variables.iter().map(|v| (v.name.clone(), v.initial.clone())).collect() }
+        let variables = module.variables.iter().map(|v| (v.name.clone(), v.initial.clone())).collect();
+        Evaluator { variables, random: fastrand::Rng::with_seed(0) }
     }
 
     pub fn call(&mut self, function: &Function, inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
@@ -50,8 +53,7 @@ impl Evaluator {
             ensure!(expected.is_compatible(&found), "expected an input of type {expected}, but found {found}");
         }
         let graph = &function.graph;
-        Call { graph, variables: &mut self.variables, values: vec![None; graph.value_count()] }
-            .block(Graph::ENTRY, inputs)
+        Call { graph, state: self, values: vec![None; graph.value_count()] }.block(Graph::ENTRY, inputs)
     }
 }
 
@@ -88,11 +90,11 @@ impl Call<'_> {
                 Ok(operands)
             }
             (Op::Read(read), _) => {
-                let value = self.variables.get(&read.variable);
+                let value = self.state.variables.get(&read.variable);
                 Ok(vec![value.ok_or_else(|| error!("there is no variable '{}'", read.variable))?.clone()])
             }
             (Op::Write(write), _) => {
-                self.variables.insert(write.variable.clone(), operands.remove(0));
+                self.state.variables.insert(write.variable.clone(), operands.remove(0));
                 Ok(Vec::new())
             }
             (Op::Terminator(_), _) => Ok(Vec::new()),
@@ -100,7 +102,10 @@ impl Call<'_> {
                 let core = op.core().ok_or_else(|| error!("{} cannot be evaluated", op.name()))?;
                 let types: Vec<Type> = operands.iter().map(Type::of).collect();
                 let results = core.infer(&Infer { operands: &types, regions: &[], facts: &&operands[..] })?;
-                run_kernel(core, &operands, &results)
+                match (op, results.first().and_then(Type::static_shape)) {
+                    (Op::Random(op), Some(shape)) => Ok(vec![op.draw(&shape, &mut self.state.random)]),
+                    _ => run_kernel(core, &operands, &results),
+                }
             }
         }
     }

@@ -177,6 +177,8 @@ all_ops! {
     MatMul, Conv, ConvTranspose, Pool, Resize, Rfft,
     If, While, Terminator,
     Handle, Read, Write, Random,
+    Quantize, Dequantize,
+    Assert, Expect,
 }
 
 impl Op {

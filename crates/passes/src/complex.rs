@@ -1,7 +1,8 @@
 //! Does arithmetic on complex numbers with their real and imaginary parts, since devices have no kernels for it.
 
 use litemill_ir::ops::*;
-use litemill_ir::{Module, Op, Result, Site, Translate, Val, bail, rebuild};
+use litemill_ir::recipes::complex::{Parts, function, magnitude, power, product, quotient};
+use litemill_ir::{Module, Op, Result, Site, Translate, Val, error, rebuild};
 use litemill_tensor::DType;
 
 use crate::each_entry;
@@ -20,8 +21,6 @@ pub fn has_complex(module: &Module) -> bool {
 
 struct Splitter;
 
-type Parts<'b> = [Val<'b>; 2];
-
 fn is_complex(x: &Val) -> bool {
     x.ty().dtype().is_some_and(DType::is_complex)
 }
@@ -37,16 +36,13 @@ fn join([re, im]: Parts<'_>) -> Val<'_> {
     re.binary(Binary::Complex, im)
 }
 
-/// Any product that is linear in each operand.
-fn product<'b>([a, b]: Parts<'b>, [c, d]: Parts<'b>, times: impl Fn(Val<'b>, Val<'b>) -> Val<'b>) -> Parts<'b> {
-    [times(a, c) - times(b, d), times(a, d) + times(b, c)]
-}
-
 impl Translate for Splitter {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
         let makes_complex = matches!(site.op, Op::Cast(Cast { to }) if to.is_complex());
-        let passes_along =
-            matches!(site.op, Op::If(_) | Op::While(_) | Op::Write(_) | Op::Dims(_) | Op::Bitcast(_) | Op::Foreign(_));
+        let passes_along = matches!(
+            site.op,
+            Op::If(_) | Op::While(_) | Op::Write(_) | Op::Dims(_) | Op::Bitcast(_) | Op::Expect(_) | Op::Foreign(_)
+        );
         (makes_complex || !passes_along && site.operands.iter().any(is_complex)).then(|| Ok(vec![split(site)?]))
     }
 }
@@ -60,6 +56,7 @@ fn split<'b>(site: &Site<'_, 'b>) -> Result<Val<'b>> {
     Ok(match op {
         Op::Unary(Unary::Real) => parts(x[0])[0],
         Op::Unary(Unary::Imag) => parts(x[0])[1],
+        Op::Unary(Unary::Abs) => magnitude(parts(x[0])),
         Op::Cast(Cast { to }) if !is_complex(&x[0]) => join([x[0].cast(to.real()), site.b.scalar(to.real(), 0)]),
         Op::Cast(Cast { to }) if to.is_complex() => join(parts(x[0]).map(|part| part.cast(to.real()))),
         Op::Cast(Cast { to: DType::Bool }) => each_part()[0] | each_part()[1],
@@ -70,13 +67,8 @@ fn split<'b>(site: &Site<'_, 'b>) -> Result<Val<'b>> {
         Op::Binary(Binary::Mul) | Op::MatMul(_) | Op::Conv(_) => {
             join(product(parts(x[0]), parts(x[1]), |a, b| again(&[a, b])))
         }
-        Op::Binary(Binary::Div) => {
-            // Scaled first, so that the squares neither overflow nor vanish.
-            let [c, d] = parts(x[1]);
-            let size = c.abs().maximum(d.abs());
-            let [c, d] = [c / size, d / size];
-            join(product(parts(x[0]), [c, -d], |a, b| a * b).map(|part| part / ((c.square() + d.square()) * size)))
-        }
+        Op::Binary(Binary::Div) => join(quotient(parts(x[0]), parts(x[1]))),
+        Op::Binary(Binary::Pow) => join(power(parts(x[0]), parts(x[1]))),
         Op::Unary(Unary::Neg)
         | Op::Binary(Binary::Add | Binary::Sub)
         | Op::Reduce(Reduce { kind: Reduction::Sum | Reduction::Mean, .. })
@@ -85,6 +77,6 @@ fn split<'b>(site: &Site<'_, 'b>) -> Result<Val<'b>> {
         | Op::SpaceToBatch(_)
         | Op::BatchToSpace(_) => join(each_part()),
         _ if op.core().is_some_and(|core| !core.moved(x.len()).is_empty()) => join(each_part()),
-        _ => bail!("this op is not supported on complex numbers"),
+        _ => join(function(op, parts(x[0])).ok_or_else(|| error!("this op is not supported on complex numbers"))?),
     })
 }

@@ -47,6 +47,18 @@ impl Scalar {
     }
 }
 
+impl std::fmt::Display for Scalar {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Scalar::Int(x) => write!(f, "{x}"),
+            Scalar::UInt(x) => write!(f, "{x}"),
+            Scalar::Float(x) if f64::from(x as f32) == x => write!(f, "{:?}", x as f32),
+            Scalar::Float(x) => write!(f, "{x:?}"),
+            Scalar::Complex(z) => write!(f, "({}, {})", Scalar::Float(z.re), Scalar::Float(z.im)),
+        }
+    }
+}
+
 impl<T: Element> From<T> for Scalar {
     fn from(value: T) -> Scalar {
         value.to_scalar()

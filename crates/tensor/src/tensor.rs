@@ -181,6 +181,12 @@ impl Tensor {
         self.values::<u32>().iter().map(|&index| pool[index as usize].clone()).collect()
     }
 
+    /// The index on each axis of a row-major position.
+    pub fn coordinates(&self, position: usize) -> Vec<usize> {
+        let strides = strides::row_major(self.shape());
+        strides.iter().zip(self.shape()).map(|(&stride, &size)| position / stride as usize % size).collect()
+    }
+
     /// The number at a row-major position.
     pub fn get(&self, position: usize) -> Scalar {
         let read = |view: &View| {

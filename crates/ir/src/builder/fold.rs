@@ -15,6 +15,12 @@ impl Builder {
         if core.is_identity_if_type_is_kept() && first.ty() == *ty {
             return Ok(Some(vec![*first]));
         }
+        if !self.eager {
+            let known = self.fold_quantized(op, x, ty);
+            if known.is_some() || matches!(op, Op::Quantize(_) | Op::Dequantize(_)) {
+                return Ok(known.map(|known| vec![known]));
+            }
+        }
         let constants: Option<Vec<Tensor>> = x.iter().map(|operand| operand.constant()).collect();
         if let Some(constants) = constants.filter(|constants| self.eager || is_cheap(op, constants, ty)) {
             match eval::run_kernel(core, &constants, types) {

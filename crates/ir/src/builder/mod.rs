@@ -8,6 +8,7 @@ mod control;
 mod fold;
 mod math;
 mod movement;
+mod quantized;
 mod symbolic;
 mod symbols;
 mod val;
@@ -225,6 +226,23 @@ impl Builder {
         from.is_compatible(&to) && from.dims().zip(to.dims()).all(|(a, b)| a == b || is_own(a))
     }
 
+    /// Learns that the function runs to its end only if two sizes are equal.
+    pub fn equate(&self, a: &Dim, b: &Dim) {
+        self.learn(|symbols| symbols.equate(a, b));
+    }
+
+    /// Learns likewise that a size is at least `minimum`.
+    pub fn assume_at_least(&self, size: &Dim, minimum: i64) {
+        self.learn(|symbols| symbols.assume_at_least(size, minimum));
+    }
+
+    fn learn(&self, fact: impl FnOnce(&mut Symbols)) {
+        // A node in a region may never run, and one put before another may be only a trial.
+        if self.place.get() == Place::End(Graph::ENTRY) {
+            fact(&mut self.symbols.borrow_mut());
+        }
+    }
+
     /// Changes the graph directly. Results that define symbols must stay, or go through [`Builder::replace`].
     pub fn edit<T>(&self, change: impl FnOnce(&mut Graph) -> T) -> T {
         change(&mut self.graph.borrow_mut())
@@ -239,10 +257,6 @@ impl Facts for OperandFacts<'_, '_> {
     }
 
     fn equate(&self, a: &Dim, b: &Dim) {
-        // A node in a region may never run, and one put before another may be only a trial.
-        let builder = self.0[0].builder();
-        if builder.place.get() == Place::End(Graph::ENTRY) {
-            builder.symbols.borrow_mut().equate(a, b);
-        }
+        self.0[0].builder().equate(a, b);
     }
 }

@@ -116,13 +116,28 @@ impl<'b> Val<'b> {
         )
     }
 
+    /// The same, but an amount that is negative crops.
+    pub fn pad_or_crop(self, amounts: &[Dim], value: impl Operand<'b>) -> Val<'b> {
+        let padded = self.pad(&Vec::from_iter(amounts.iter().map(|amount| amount.larger(0))), value);
+        let sizes = Vec::from_iter(
+            self.shape().iter().zip(amounts.chunks(2)).map(|(size, pair)| size + pair.iter().sum::<Dim>()),
+        );
+        padded.slice(&Vec::from_iter(amounts.iter().step_by(2).map(|before| (-before).larger(0))), &sizes)
+    }
+
     /// Puts `step - 1` zeros between neighbours along an axis.
     pub fn spread(self, axis: usize, step: usize) -> Val<'b> {
-        if step <= 1 {
+        self.spread_with(axis, step, 0)
+    }
+
+    pub fn spread_with(self, axis: usize, step: impl Into<Dim>, value: impl Operand<'b>) -> Val<'b> {
+        let step = step.into();
+        if step.at_most(1) == Some(true) {
             return self;
         }
-        let length = self.dim(axis) * step;
-        let spaced = self.expand(axis + 1).pad_axis(axis + 1, 0, step - 1, 0).reshape(&self.shape_with(axis, &length));
+        let length = self.dim(axis) * &step;
+        let spaced =
+            self.expand(axis + 1).pad_axis(axis + 1, 0, &step - 1, value).reshape(&self.shape_with(axis, &length));
         spaced.narrow(axis, 0, (length - step + 1).larger(0))
     }
 

@@ -89,6 +89,7 @@ impl Builder {
             Op::Binary(binary) => pairs()?.map(|(a, b)| arithmetic(*binary, &a, &b)).collect::<Option<_>>()?,
             Op::Unary(Unary::Neg) => x[0].known()?.iter().map(|dim| -dim).collect(),
             Op::Unary(Unary::Abs) => x[0].known()?.iter().map(|dim| dim.larger(-dim)).collect(),
+            Op::Unary(Unary::Sign) => x[0].known()?.iter().map(|dim| dim.larger(-1).smaller(1)).collect(),
             Op::Cast(_) => x[0].known()?,
             Op::Reduce(Reduce { kind, .. }) if shape.iter().all(|&size| size == 1) => {
                 let binary = match kind {

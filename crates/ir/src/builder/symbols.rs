@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::ops::Source;
-use crate::{Dim, Graph, Symbol, Type, Value};
+use crate::{Atom, Dim, Graph, Symbol, Term, Type, Value};
 
 #[derive(Default)]
 pub(super) struct Symbols {
@@ -12,6 +12,8 @@ pub(super) struct Symbols {
     by_origin: FxHashMap<Value, Vec<Symbol>>,
     /// Pairs of sizes that are equal whenever the function runs to its end.
     equalities: Vec<(Dim, Dim)>,
+    /// Likewise, what symbols are at least.
+    minimums: FxHashMap<SmolStr, i64>,
     fresh: usize,
 }
 
@@ -81,7 +83,18 @@ impl Symbols {
         self.equalities.push((a.clone(), b.clone()));
     }
 
-    /// Applies the equalities that fix an input's size, or tie it to another's.
+    pub fn assume_at_least(&mut self, size: &Dim, minimum: i64) {
+        let (constant, rest): (Vec<_>, _) = size.terms().into_iter().partition(|term| term.atoms.is_empty());
+        if let [Term { atoms, factor: factor @ 1.. }] = &rest[..]
+            && let [Atom::Symbol(symbol)] = &atoms[..]
+            && let Some(least) = (Dim::from(minimum) - constant.into_iter().sum::<Dim>()).ceil_div(factor).as_const()
+        {
+            let known = self.minimums.entry(symbol.name.clone()).or_default();
+            *known = least.min(symbol.max).max(*known);
+        }
+    }
+
+    /// Applies the facts that fix an input's size, bound it, or tie it to another's.
     pub fn refine_inputs(self, graph: &mut Graph) {
         let inputs = graph[Graph::ENTRY].arguments().to_vec();
         let is_free = |dim: &Dim| {
@@ -100,8 +113,12 @@ impl Symbols {
                 solved.push((dropped, kept));
             }
         }
+        let bounded = |symbol: &Symbol| {
+            let min = self.minimums.get(&symbol.name).map_or(symbol.min, |&min| min.max(symbol.min));
+            Dim::from(Symbol { min, ..symbol.clone() })
+        };
         for input in inputs {
-            graph[input].ty = graph[input].ty.map_dims(|_, dim| solve(&solved, dim));
+            graph[input].ty = graph[input].ty.map_dims(|_, dim| solve(&solved, dim).substitute(&bounded));
         }
     }
 }

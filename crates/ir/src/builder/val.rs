@@ -117,7 +117,8 @@ impl<'b> Val<'b> {
 
     /// The real number that every element is, if the value is such a constant.
     pub fn splat(self) -> Option<f64> {
-        self.constant().filter(|value| !value.dtype().is_complex())?.splat().map(|value| value.to())
+        let value = self.constant().or_else(|| self.quantized_constant()?.0.splat().and_then(|_| self.stored()))?;
+        value.splat().filter(|_| !value.dtype().is_complex()).map(|value| value.to())
     }
 
     /// The elements of an operand that must be a constant of integers. `what` names it in the error.

@@ -33,17 +33,40 @@ op_family! {
     }
 }
 
+impl Unary {
+    fn on_complex(self, z: Complex64) -> Complex64 {
+        match self {
+            Unary::Neg => -z,
+            Unary::Abs => z.norm().into(),
+            Unary::Sign if z != Complex64::ZERO => z / z.norm(),
+            Unary::Square => z * z,
+            Unary::Exp => z.exp(),
+            Unary::Log => z.ln(),
+            Unary::Sqrt => z.sqrt(),
+            Unary::Rsqrt => z.sqrt().finv(),
+            Unary::Sin => z.sin(),
+            Unary::Cos => z.cos(),
+            // Far from the imaginary axis, the usual quotient is infinity over infinity.
+            Unary::Tanh if z.re.abs() > 300.0 => z.re.signum().into(),
+            Unary::Tanh => z.tanh(),
+            Unary::Sigmoid => ((-z).exp() + 1.0).finv(),
+            Unary::Imag => z.im.into(),
+            Unary::Real | Unary::Sign | Unary::Floor | Unary::Ceil | Unary::Round | Unary::Not => z,
+        }
+    }
+}
+
 impl CoreOp for Unary {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x] = cx.tensors()?;
         x.require(|dtype| match self {
-            Unary::Neg | Unary::Square => is_number(dtype),
-            Unary::Abs | Unary::Sign => is_number(dtype) && !dtype.is_complex(),
+            Unary::Neg | Unary::Square | Unary::Abs | Unary::Sign => is_number(dtype),
             Unary::Not => dtype == DType::Bool || dtype.is_integer(),
             Unary::Real | Unary::Imag => dtype.is_complex(),
-            _ => dtype.is_float(),
+            Unary::Floor | Unary::Ceil | Unary::Round => dtype.is_float(),
+            _ => dtype.is_float() || dtype.is_complex(),
         })?;
-        let parts = matches!(self, Unary::Real | Unary::Imag);
+        let parts = matches!(self, Unary::Real | Unary::Imag | Unary::Abs);
         Ok(vec![Type::tensor(if parts { x.dtype.real() } else { x.dtype }, x.shape)])
     }
 
@@ -51,8 +74,11 @@ impl CoreOp for Unary {
         let (x, dtype) = (&x[0], x[0].dtype());
         let float = |f: fn(f64) -> f64| kernels::map(x, f);
         let result = match self {
-            Unary::Real => return one(kernels::map(x, |x: Complex64| x.re).cast(dtype.real())),
-            Unary::Imag => return one(kernels::map(x, |x: Complex64| x.im).cast(dtype.real())),
+            Unary::Real | Unary::Imag | Unary::Abs if dtype.is_complex() => {
+                return one(kernels::map(x, |z| self.on_complex(z)).cast(dtype.real()));
+            }
+            _ if dtype.is_complex() => kernels::map(x, |z| self.on_complex(z)),
+            Unary::Real | Unary::Imag => return None,
             Unary::Not if dtype == DType::Bool => kernels::map(x, |x: Bool| Bool::from(!bool::from(x))),
             Unary::Not => kernels::map(x, |x: i64| !x),
             Unary::Neg if dtype.is_float() => float(|x| -x),
@@ -148,8 +174,8 @@ impl CoreOp for Binary {
         use Binary::*;
         let [a, b] = cx.tensors()?;
         b.require_dtype_of(a)?.require(|dtype| match self {
-            Add | Sub | Mul | Div => is_number(dtype),
-            FloorDiv | FloorMod | Max | Min | Pow | SquaredDifference => dtype.is_float() || dtype.is_integer(),
+            Add | Sub | Mul | Div | Pow => is_number(dtype),
+            FloorDiv | FloorMod | Max | Min | SquaredDifference => dtype.is_float() || dtype.is_integer(),
             Atan2 => dtype.is_float(),
             And | Or | Xor => dtype == DType::Bool || dtype.is_integer(),
             ShiftLeft | ShiftRight => dtype.is_integer(),
@@ -175,7 +201,7 @@ impl CoreOp for Binary {
         let float = |f: fn(f64, f64) -> f64| kernels::zip(a, b, f);
         let bits = |f: fn(i64, i64) -> i64| kernels::zip(a, b, f);
         let distance = |by: i64| {
-            let widest = 8 * dtype.size() as i64 - 1;
+            let widest = dtype.bits() as i64 - 1;
             if by < 0 && dtype.is_unsigned() { widest } else { by.clamp(0, widest) }
         };
         attempt(|| {
@@ -194,6 +220,7 @@ impl CoreOp for Binary {
                 // The quotient is rounded to its own type first, as TensorFlow and LiteRT do.
                 FloorDiv => kernels::map(&float(|a, b| a / b).cast(dtype), f64::floor),
                 FloorMod => float(|a, b| if a % b != 0.0 && (a < 0.0) != (b < 0.0) { a % b + b } else { a % b }),
+                Pow if dtype.is_complex() => kernels::zip(a, b, Complex64::powc),
                 Pow => float(libm::pow),
                 Atan2 => float(libm::atan2),
                 And => bits(|a, b| a & b),
@@ -313,7 +340,7 @@ impl CoreOp for Cast {
 }
 
 op! {
-    /// Reads the same bytes as another type. The narrower type has one more axis, the last.
+    /// Reads the same bits as another type. The narrower type has one more axis, the last.
     Bitcast = "mill.bitcast" { to: DType }
 }
 
@@ -321,12 +348,13 @@ impl CoreOp for Bitcast {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x] = cx.tensors()?;
         ensure!(
-            x.dtype == self.to || is_number(x.dtype) && is_number(self.to),
+            x.dtype == self.to || ![x.dtype, self.to].contains(&DType::String),
             "cannot read {} as {}",
             x.dtype,
             self.to
         );
-        let (mut shape, from, to) = (x.shape.to_vec(), x.dtype.size(), self.to.size());
+        let (mut shape, from, to) = (x.shape.to_vec(), x.dtype.bits(), self.to.bits());
+        ensure!(from.max(to) % from.min(to) == 0, "{from} bits do not divide into {to}");
         if from > to {
             shape.push((from / to).into());
         } else if from < to {
@@ -337,7 +365,7 @@ impl CoreOp for Bitcast {
     }
 
     fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
-        one(Tensor::from_bytes(self.to, shape, x[0].to_bytes())?)
+        one(kernels::reinterpret(&x[0], self.to, shape)?)
     }
 
     fn is_identity_if_type_is_kept(&self) -> bool {

@@ -179,8 +179,7 @@ impl CoreOp for NonZero {
     fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
         let (shape, values) = (x[0].shape(), x[0].values::<Bool>());
         let found: Vec<usize> = (0..values.len()).filter(|&i| values[i].into()).collect();
-        let coordinate = |i: usize, axis: usize| (i / shape[axis + 1..].iter().product::<usize>() % shape[axis]) as i64;
-        let coordinates = found.iter().flat_map(|&i| (0..shape.len()).map(move |axis| coordinate(i, axis)));
+        let coordinates = found.iter().flat_map(|&i| x[0].coordinates(i)).map(|index| index as i64);
         one(Tensor::new(&[found.len(), shape.len()], coordinates.collect()))
     }
 }

@@ -5,12 +5,14 @@
 
 mod activation;
 mod blocks;
+mod check;
 mod constant;
 mod contraction;
 mod control;
 mod elementwise;
 mod index;
 mod layout;
+mod quantized;
 mod reduce;
 mod resize;
 mod search;
@@ -21,12 +23,14 @@ mod window;
 
 pub use activation::{Activation, Clamp, LeakyRelu, Softmax};
 pub use blocks::{BatchToSpace, SpaceToBatch};
+pub use check::{Assert, Expect};
 pub use constant::{Const, Dims, Iota, Source};
 pub use contraction::MatMul;
 pub use control::{If, Terminator, While};
 pub use elementwise::{Binary, Bitcast, Cast, Compare, Select, Unary};
 pub use index::{Gather, GatherNd, NonZero, Scatter, TopK, UpdateSlice};
 pub use layout::{Broadcast, Concat, Pad, Reshape, Reverse, Slice, Transpose};
+pub use quantized::{Dequantize, Quantize};
 pub use reduce::{ArgReduce, CumSum, Reduce, Reduction};
 pub use resize::Resize;
 pub use search::{Lookup, Unique};

@@ -51,6 +51,16 @@ op! {
     Random = "mill.random" { normal: bool }
 }
 
+impl Random {
+    pub(crate) fn draw(&self, shape: &[usize], random: &mut fastrand::Rng) -> Tensor {
+        let mut one = |_| match self.normal {
+            true => (-2.0 * (1.0 - random.f32()).ln()).sqrt() * (random.f32() * std::f32::consts::TAU).cos(),
+            false => random.f32(),
+        };
+        Tensor::new(shape, (0..shape.iter().product::<usize>()).map(&mut one).collect())
+    }
+}
+
 impl CoreOp for Random {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [_] = cx.tensors()?;

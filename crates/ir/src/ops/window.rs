@@ -17,6 +17,13 @@ impl Padding {
         Padding::Explicit(vec![[0, 0]; rank])
     }
 
+    /// The padding that has these amounts, two for each spatial axis, in a window that moves as `window` does.
+    pub fn with_amounts(amounts: &[Dim], window: &Window, input: &[Dim], sizes: &[Dim]) -> Option<Padding> {
+        let fixed = amounts.chunks(2).map(|pair| Some([pair[0].as_size()?, pair[1].as_size()?])).collect::<Option<_>>();
+        let same = Window { padding: Padding::Same, ..window.clone() }.all_amounts(input, sizes);
+        fixed.map(Padding::Explicit).or((same[2..same.len() - 2] == *amounts).then_some(Padding::Same))
+    }
+
     pub fn is_none(&self) -> bool {
         matches!(self, Padding::Explicit(amounts) if amounts.iter().all(|pair| *pair == [0, 0]))
     }
@@ -234,10 +241,20 @@ op! {
     Pool = "mill.pool" { kind: Reduction, sizes: Vec<usize>, window: Window }
 }
 
+impl Pool {
+    /// The mean of each window, with the padding counted as zeros.
+    pub fn padded_mean<'b>(&self, x: Val<'b>) -> Val<'b> {
+        let amounts = self.window.all_amounts(&x.shape(), &Vec::from_iter(self.sizes.iter().map(Dim::from)));
+        let window = Window { padding: Padding::none(self.window.rank()), ..self.window.clone() };
+        x.pad(&amounts, 0).apply(Pool { kind: Reduction::Mean, sizes: self.sizes.clone(), window })
+    }
+}
+
 impl CoreOp for Pool {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x] = cx.tensors()?;
-        ensure!(matches!(self.kind, Reduction::Max | Reduction::Mean), "a pool takes the maximum or the mean");
+        let is_known = matches!(self.kind, Reduction::Max | Reduction::Mean | Reduction::Sum);
+        ensure!(is_known, "a pool takes the maximum, the mean or the sum");
         x.require(|dtype| dtype.is_float() || dtype.is_integer())?;
         let spatial = self.window.output(x.shape, &self.sizes.iter().map(Dim::from).collect::<Vec<_>>())?;
         x.result(with_ends(&x.shape[0], spatial, &x.shape[x.rank() - 1]))
@@ -253,8 +270,14 @@ impl CoreOp for Pool {
         one(pooled.cast(dtype))
     }
 
-    /// Into a pool over two axes for each axis in turn.
+    /// A sum into a mean, and else into a pool over two axes for each axis in turn.
     fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {
+        if self.kind == Reduction::Sum {
+            return x[0]
+                .dtype()
+                .is_float()
+                .then(|| Ok(vec![self.padded_mean(x[0]) * self.sizes.iter().product::<Dim>()]));
+        }
         let along = |x: Val<'b>, axis: usize| {
             let shape = x.shape();
             let (outer, inner) = (&shape[..=axis], &shape[axis + 2..shape.len().max(axis + 3) - 1]);

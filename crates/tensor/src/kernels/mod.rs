@@ -8,6 +8,6 @@ mod window;
 
 pub use elementwise::{broadcast_shape, map, zip};
 pub use matmul::matmul;
-pub use movement::{concat, take};
+pub use movement::{concat, reinterpret, take};
 pub use reduce::{map_lanes, reduce};
 pub use window::{Window, conv, conv_transpose, pool};

@@ -34,3 +34,14 @@ pub fn take(x: &Tensor, length: usize, rows: impl IntoIterator<Item = usize>, sh
         }
     })
 }
+
+/// Reads the same bits as another type, lowest first, if they fill the shape.
+pub fn reinterpret(x: &Tensor, to: DType, shape: &[usize]) -> Option<Tensor> {
+    let (bytes, [from, into]) = (x.to_bytes(), [x.dtype(), to].map(|dtype| dtype.bits().min(8)));
+    if from == into {
+        return Tensor::from_bytes(to, shape, bytes);
+    }
+    let bit = |place: usize| bytes[place / from] >> (place % from) & 1;
+    let byte = |index: usize| (0..into).map(|i| bit(index * into + i) << i).sum::<u8>();
+    Tensor::from_bytes(to, shape, (0..bytes.len() * from / into).map(byte).collect())
+}

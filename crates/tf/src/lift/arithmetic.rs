@@ -1,43 +1,14 @@
 //! Elementwise arithmetic, logic and comparison.
 
+use litemill_ir::recipes::complex::{angle, conjugate};
+use litemill_ir::recipes::numbers::{count_ones, remainder};
+
 use super::lists;
 use super::prelude::*;
-
-pub fn parts(z: Val<'_>) -> [Val<'_>; 2] {
-    [z.apply(Unary::Real), z.apply(Unary::Imag)]
-}
-
-pub fn conjugate(z: Val) -> Val {
-    if z.dtype().is_complex() { parts(z)[0].binary(Binary::Complex, -parts(z)[1]) } else { z }
-}
-
-/// Scaled, so that the squares neither overflow nor vanish.
-fn magnitude(z: Val) -> Val {
-    let [re, im] = parts(z).map(Val::abs);
-    let (large, small) = (re.maximum(im), re.minimum(im));
-    large * ((small / large.maximum(f64::from(f32::MIN_POSITIVE))).square() + 1.0).sqrt()
-}
-
-fn angle(z: Val) -> Val {
-    parts(z)[1].binary(Binary::Atan2, parts(z)[0])
-}
-
-fn exp(x: Val) -> Val {
-    if !x.dtype().is_complex() {
-        return x.exp();
-    }
-    let [re, im] = parts(x);
-    (re.exp() * im.cos()).binary(Binary::Complex, re.exp() * im.sin())
-}
 
 /// Applies a rounding, which leaves integers as they are.
 fn rounded(x: Val, rounding: Unary) -> Val {
     if x.dtype().is_integer() { x } else { x.apply(rounding) }
-}
-
-/// The remainder that has the sign of the dividend.
-fn remainder<'b>(a: Val<'b>, b: Val<'b>) -> Val<'b> {
-    if a.dtype().is_float() { a.abs().floor_mod(b.abs()) * a.sign() } else { a - a / b * b }
 }
 
 /// `value`, but zero wherever `guard` is.
@@ -98,9 +69,9 @@ lifts!(match op {
     Floor => |_, [x]| rounded(x, Unary::Floor),
     Ceil => |_, [x]| rounded(x, Unary::Ceil),
     Round | Rint => |_, [x]| rounded(x, Unary::Round),
-    Exp => |_, [x]| exp(x),
+    Exp => |_, [x]| x.exp(),
     Expm1 => |_, [x]| x.apply(Special::Expm1),
-    Log => |_, [x]| if x.dtype().is_complex() { magnitude(x).log().binary(Binary::Complex, angle(x)) } else { x.log() },
+    Log => |_, [x]| x.log(),
     Log1p => |_, [x]| x.apply(Special::Log1p),
     Erf => |_, [x]| x.apply(Special::Erf),
     Erfc => |_, [x]| x.apply(Special::Erfc),
@@ -117,7 +88,7 @@ lifts!(match op {
     Real => |_, [z]| z.apply(Unary::Real),
     Imag => |_, [z]| z.apply(Unary::Imag),
     Conj => |_, [z]| conjugate(z),
-    ComplexAbs => |_, [z]| magnitude(z),
+    ComplexAbs => |_, [z]| z.abs(),
     Angle => |_, [z]| angle(z),
 
     Equal => |n, [a, b]| equality(n, Compare::Equal, a, b)?,
@@ -139,10 +110,7 @@ lifts!(match op {
     BitwiseXor => |_, [a, b]| a.binary(Binary::Xor, b),
     LeftShift => |_, [a, b]| a.binary(Binary::ShiftLeft, b),
     RightShift => |_, [a, b]| a.binary(Binary::ShiftRight, b),
-    PopulationCount => |n, [x]| {
-        let places = n.b.iota(8 * x.dtype().size(), x.dtype());
-        (x.expand(x.rank()).binary(Binary::ShiftRight, places) & 1).cast(DType::I32).sum(&[x.rank()]).cast(DType::U8)
-    },
+    PopulationCount => |_, [x]| count_ones(x).cast(DType::U8),
 
     Cast => |n, [x]| {
         let narrows = n.dtype(0)?.is_float() && x.dtype().is_float() && n.dtype(0)?.size() < x.dtype().size();

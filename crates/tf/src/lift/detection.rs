@@ -2,8 +2,9 @@
 //!
 //! LiteRT's own kernel takes one set of boxes and only their overlap, so it could not serve every form.
 
+use litemill_ir::recipes::order::top_k;
+
 use super::prelude::*;
-use super::reduction::top_k;
 
 /// The score of a box that is out of the running.
 const OUT: f64 = f32::MIN as f64;

@@ -1,6 +1,7 @@
 //! Reshaping, transposing, joining, splitting and padding.
 
-use super::arithmetic::conjugate;
+use litemill_ir::recipes::complex::conjugate;
+
 use super::convolution::{from_channels_last, to_channels_last};
 use super::prelude::*;
 

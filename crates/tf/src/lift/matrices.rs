@@ -1,20 +1,10 @@
 //! Diagonals and bands, and small dense linear algebra.
 
+use litemill_ir::recipes::complex::conjugate;
+use litemill_ir::recipes::linalg::*;
 use smol_str::SmolStr;
 
 use super::prelude::*;
-
-/// The axes before the last two, and those two.
-fn matrix_shape(x: Val) -> Result<(Vec<Dim>, [Dim; 2])> {
-    let shape = x.shape();
-    let (batch, sides) = shape.split_last_chunk().ok_or_else(|| error!("{} is not a matrix", x.ty()))?;
-    Ok((batch.to_vec(), sides.clone()))
-}
-
-/// The row and the column of each element, ready to broadcast.
-fn grid<'b>(b: &'b litemill_ir::Builder, [rows, columns]: &[Dim; 2]) -> [Val<'b>; 2] {
-    [b.iota(rows, DType::I32).expand(1), b.iota(columns, DType::I32)]
-}
 
 /// Some neighbouring diagonals, packed one to a row from the highest down. The shorter are aligned left or right.
 struct Band {
@@ -77,29 +67,6 @@ impl Band {
     }
 }
 
-/// Gauss–Jordan elimination with row swaps. Gives the solution of `a x = b`, and the pivots, each negated by a swap.
-fn eliminate<'b>(a: Val<'b>, rhs: Val<'b>) -> Result<[Val<'b>; 2]> {
-    let (b, (batch, [size, _])) = (a.builder(), matrix_shape(a)?);
-    let (count, width) = (batch.iter().product::<Dim>(), matrix_shape(rhs)?.1[1].clone());
-    let both = b.concat(&[a.reshape(&dims![&count, &size, &size]), rhs.reshape(&dims![&count, &size, &width])], 2);
-    let rows = b.iota(&size, DType::I32);
-    let step = |k: Val<'b>, state: &[Val<'b>]| {
-        let best = rows
-            .greater_equal(k)
-            .select(state[0].gather(k, 2).abs(), -1)
-            .apply(ArgReduce { largest: true, axis: 1 })
-            .expand(1);
-        let swapped = state[0]
-            .binary(Gather { axis: 1, batch_dims: 1 }, rows.equal(k).select(best, rows.equal(best).select(k, rows)));
-        let pivot = swapped.gather(k, 1).gather(k, 1).expand(1);
-        let unit = (swapped.gather(k, 1) / pivot.not_equal(0).select(pivot, 1)).expand(1);
-        let cleared = rows.equal(k).expand(1).select(unit, swapped - swapped.gather(k, 2).expand(2) * unit);
-        Ok(vec![cleared, rows.equal(k).select(best.equal(k).select(pivot, -pivot), state[1])])
-    };
-    let end = b.for_loop(b.dim(&size), &[both, b.zeros(a.dtype(), &dims![count, &size])], step)?;
-    Ok([end[0].narrow(2, &size, width).reshape(&rhs.shape()), end[1].reshape(&[batch, vec![size]].concat())])
-}
-
 fn pivots(a: Val) -> Result<Val> {
     Ok(eliminate(a, a.narrow(a.axis(-1)?, 0, 1))?[1])
 }
@@ -107,19 +74,8 @@ fn pivots(a: Val) -> Result<Val> {
 fn solve<'b>(n: &Node, a: Val<'b>, rhs: Val<'b>) -> Result<Val<'b>> {
     let (batch, sides) =
         (broadcast_shapes(&matrix_shape(a)?.0, &matrix_shape(rhs)?.0)?, [matrix_shape(a)?.1, matrix_shape(rhs)?.1]);
-    let a = a.transposed_if(n.flag("adjoint")?);
+    let a = if n.flag("adjoint")? { conjugate(a).transposed_if(true) } else { a };
     Ok(eliminate(a.broadcast(&[&batch[..], &sides[0]].concat()), rhs.broadcast(&[&batch[..], &sides[1]].concat()))?[0])
-}
-
-fn cholesky<'b>(a: Val<'b>) -> Result<Val<'b>> {
-    let (b, last, (_, [size, _])) = (a.builder(), a.axis(-1)?, matrix_shape(a)?);
-    let rows = b.iota(&size, DType::I32);
-    let step = |k: Val<'b>, state: &[Val<'b>]| {
-        let rest = a.gather(k, last) - (state[0] * state[0].gather(k, last - 1).expand(last - 1)).sum(&[last]);
-        let column = rows.greater_equal(k).select(rest * rest.gather(k, last - 1).rsqrt().expand(last - 1), 0);
-        Ok(vec![rows.equal(k).select(column.expand(last), state[0])])
-    };
-    Ok(b.for_loop(b.dim(size), &[a.full_like(0)], step)?[0])
 }
 
 lifts!(match op {
@@ -160,8 +116,8 @@ lifts!(match op {
 
     MatrixSolve => |n, [a, rhs]| solve(n, a, rhs)?,
     MatrixTriangularSolve => |n, [a, rhs]| {
-        let [row, column] = grid(n.b, &matrix_shape(a)?.1);
-        solve(n, if n.flag("lower")? { row.greater_equal(column) } else { row.less_equal(column) }.select(a, 0), rhs)?
+        let (adjoint, lower) = (n.flag("adjoint")?, n.flag("lower")?);
+        solve_triangular(if adjoint { conjugate(a) } else { a }.transposed_if(adjoint), rhs, lower != adjoint, false)?
     },
     MatrixInverse => |n, [a]| {
         let [row, column] = grid(n.b, &matrix_shape(a)?.1);

@@ -115,11 +115,11 @@ pub fn lift(module: &Module) -> Result<Module> {
 /// What every family uses.
 mod prelude {
     pub use litemill_ir::ops::*;
-    pub use litemill_ir::{Dim, Operand, Result, Val, bail, broadcast_shapes, dims, ensure, error};
+    pub use litemill_ir::recipes::numbers::together;
+    pub use litemill_ir::{Dim, Operand, Result, Val, bail, broadcast_shapes, dims, ensure, error, lifts};
     pub use litemill_tensor::{DType, Tensor};
 
-    pub use super::node::Node;
-    pub(crate) use super::node::lifts;
+    pub use super::node::{Node, Row};
 
     /// The axes of `x` that a constant operand names, each once.
     pub fn axes_of(x: Val, indices: Val) -> Result<Vec<usize>> {
@@ -137,12 +137,6 @@ mod prelude {
     /// The one element of an operand that is a size.
     pub fn as_size(x: Val) -> Dim {
         x.reshape(&[]).to_sizes().pop().unwrap_or(Dim::Unknown)
-    }
-
-    /// Broadcasts values to their common shape.
-    pub fn together<const N: usize>(values: [Val<'_>; N]) -> Result<[Val<'_>; N]> {
-        let shape = values.iter().try_fold(Vec::new(), |shape, value| broadcast_shapes(&shape, &value.shape()))?;
-        Ok(values.map(|value| value.broadcast(&shape)))
     }
 }
 

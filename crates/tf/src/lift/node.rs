@@ -1,4 +1,4 @@
-//! What a lift sees of its node, and the notation that tables of lifts are written in.
+//! What a lift sees of its node.
 
 use litemill_ir::{Attr, AttrValue, Attrs, Builder, Result, Site, Val, bail, error};
 use litemill_tensor::DType;
@@ -66,47 +66,3 @@ pub type Lift = for<'a, 'b> fn(&Node<'a, 'b>) -> Result<Vec<Val<'b>>>;
 
 /// Some ops, and the lift that they share.
 pub type Row = (&'static [&'static str], Lift);
-
-/// What the body of a lift may end in.
-pub trait Results<'b> {
-    fn into_vec(self) -> Vec<Val<'b>>;
-}
-
-impl<'b> Results<'b> for Val<'b> {
-    fn into_vec(self) -> Vec<Val<'b>> {
-        vec![self]
-    }
-}
-
-impl<'b> Results<'b> for Vec<Val<'b>> {
-    fn into_vec(self) -> Vec<Val<'b>> {
-        self
-    }
-}
-
-impl<'b, const N: usize> Results<'b> for [Val<'b>; N] {
-    fn into_vec(self) -> Vec<Val<'b>> {
-        self.into()
-    }
-}
-
-impl<'b> Results<'b> for () {
-    fn into_vec(self) -> Vec<Val<'b>> {
-        Vec::new()
-    }
-}
-
-/// Defines `LIFTS`. Each arm is `Op | Alias => |node, [operands]| results`. As a `match`, it suits rustfmt.
-macro_rules! lifts {
-    (match op { $($($name:ident)|+ => |$node:pat_param, $operands:pat_param| $body:expr,)* }) => {
-        #[allow(irrefutable_let_patterns, clippy::unit_arg, clippy::redundant_at_rest_pattern)]
-        pub const LIFTS: &[$crate::lift::node::Row] = &[$((&[$(stringify!($name)),+], |node| {
-            let ($node, &$operands) = (node, node.site.operands) else {
-                litemill_ir::bail!("it cannot have {} operands", node.site.operands.len())
-            };
-            Ok($crate::lift::node::Results::into_vec($body))
-        })),*];
-    };
-}
-
-pub(crate) use lifts;

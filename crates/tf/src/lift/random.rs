@@ -2,46 +2,15 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
+use litemill_ir::recipes::order::{search, top_k};
+use litemill_ir::recipes::random::*;
+use litemill_ir::recipes::special::inverse_erf;
+
 use super::prelude::*;
-use super::reduction::{search, top_k};
-use super::special::inverse_erf;
 use super::state::{read, write};
 
 fn draw<'b>(n: &Node<'_, 'b>, shape: &[Dim], normal: bool) -> Val<'b> {
     n.b.emit(Random { normal }, &[n.b.dims(shape)])
-}
-
-/// Narrows numbers in `[0, 1)` without rounding any up to 1.
-fn narrowed(unit: Val, dtype: DType) -> Val {
-    let steps = match dtype {
-        DType::F16 => 1 << 10,
-        DType::BF16 => 1 << 7,
-        _ => return unit.cast(dtype),
-    };
-    ((unit * steps).floor() / steps).cast(dtype)
-}
-
-/// The two halves of a 64-bit number, low first, as int32.
-fn halves(x: Val<'_>) -> [Val<'_>; 2] {
-    [0, 1].map(|half| x.apply(Bitcast { to: DType::I32 }).pick(x.rank(), half))
-}
-
-fn unsigned(word: Val) -> Val {
-    word.apply(Bitcast { to: DType::U32 }).cast(DType::I64)
-}
-
-/// Philox 4×32 with ten rounds.
-fn philox<'b>(mut counter: [Val<'b>; 4], mut key: [Val<'b>; 2]) -> [Val<'b>; 4] {
-    const MULTIPLIERS: [u32; 2] = [0xd251_1f53, 0xcd9e_8d57];
-    const KEY_STEPS: [u32; 2] = [0x9e37_79b9, 0xbb67_ae85];
-    for _ in 0..10 {
-        let [[low0, high0], [low1, high1]] =
-            [0, 1].map(|i| halves(unsigned(counter[2 * i]) * f64::from(MULTIPLIERS[i])));
-        let mix = |a: Val<'b>, b: Val<'b>, c: Val<'b>| a.binary(Binary::Xor, b).binary(Binary::Xor, c);
-        counter = [mix(high1, counter[1], key[0]), low1, mix(high0, counter[3], key[1]), low0];
-        key = [0, 1].map(|i| (key[i].cast(DType::I64) + f64::from(KEY_STEPS[i])).cast(DType::I32));
-    }
-    counter
 }
 
 /// The key and the counter, of one and two uint64, that TensorFlow makes of a seed.
@@ -60,21 +29,14 @@ fn require_philox(method: Val) -> Result<()> {
     Ok(())
 }
 
-/// The two int64 halves of a counter, some steps on.
-fn advanced<'b>(counter: Val<'b>, steps: Val<'b>) -> [Val<'b>; 2] {
-    let [low, high] = [0, 1].map(|i| counter.apply(Bitcast { to: DType::I64 }).pick(0, i));
-    [steps + low, (low.less(0) & (steps + low).greater_equal(0)).cast(DType::I64) + high]
-}
-
 /// At least `count` random words, a multiple of four.
-fn words<'b>(n: &Node<'_, 'b>, count: &Dim, source: &[Val<'b>]) -> Result<Val<'b>> {
+fn words<'b>(count: &Dim, source: &[Val<'b>]) -> Result<Val<'b>> {
     let [key, counter] = match *source {
         [seed] => key_and_counter(seed),
         [key, counter, method] => require_philox(method).map(|()| [key, counter])?,
         _ => bail!("it needs a seed, or a key and a counter"),
     };
-    let [[a, c], [d, e]] = advanced(counter, n.b.iota(count.ceil_div(4), DType::I64)).map(halves);
-    Ok(n.b.stack(&philox([a, c, d, e], halves(key.apply(Bitcast { to: DType::I64 }).pick(0, 0))), 1).flatten())
+    Ok(philox_words(key.apply(Bitcast { to: DType::I64 }).pick(0, 0), counter, count))
 }
 
 /// A float32 in `[0, 1)` from the low 23 bits of a word.
@@ -94,7 +56,7 @@ fn stateless<'b>(
         "stateless random numbers can only be float32 or int32, not {dtype}"
     );
     let count: Dim = shape.iter().product();
-    Ok(make(words(n, &count, source)?).narrow(0, 0, count).reshape(&shape))
+    Ok(make(words(&count, source)?).narrow(0, 0, count).reshape(&shape))
 }
 
 /// Box and Muller's method, on pairs of words.

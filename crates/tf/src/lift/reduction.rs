@@ -1,6 +1,8 @@
 //! Reductions, running totals, sorting and searching.
 
-use super::arithmetic::conjugate;
+use litemill_ir::recipes::complex::conjugate;
+use litemill_ir::recipes::order::{flip, running_totals, search, top_k};
+
 use super::prelude::*;
 
 fn reduce<'b>(n: &Node<'_, 'b>, kind: Reduction, x: Val<'b>, axes: Val<'b>) -> Result<Val<'b>> {
@@ -34,7 +36,6 @@ fn arg_reduce<'b>(n: &Node<'_, 'b>, largest: bool, x: Val<'b>, axis: Val<'b>) ->
     Ok(x.apply(ArgReduce { largest, axis: axis_of(x, axis)? }).cast(n.dtype(0)?))
 }
 
-/// A running total by doubling: after each round, every element covers twice as many of those before it.
 fn scan<'b>(
     n: &Node<'_, 'b>,
     x: Val<'b>,
@@ -43,55 +44,15 @@ fn scan<'b>(
     combine: fn(Val<'b>, Val<'b>) -> Val<'b>,
 ) -> Result<Val<'b>> {
     let axis = axis_of(x, axis)?;
-    let (size, turned) = (x.dim(axis), if n.flag("reverse")? { vec![axis] } else { Vec::new() });
-    let shift = |x: Val<'b>, by: Dim| x.pad_axis(axis, by, 0, unit).narrow(axis, 0, &size);
-    let start = shift(x.reverse(&turned), usize::from(n.flag("exclusive")?).into());
-    let total = match size.as_size() {
-        Some(size) => (0..)
-            .map(|round| 1 << round)
-            .take_while(|&by: &usize| by < size)
-            .fold(start, |x, by| combine(x, shift(x, by.into()))),
-        None => {
-            let round =
-                |state: &[Val<'b>]| Ok(vec![state[0] * 2, combine(state[1], shift(state[1], as_size(state[0])))]);
-            n.b.while_loop(&[n.b.dim(1), start], |state| Ok(state[0].less(&size)), round)?[1]
-        }
-    };
-    Ok(total.reverse(&turned))
+    let turned = if n.flag("reverse")? { vec![axis] } else { Vec::new() };
+    let start =
+        x.reverse(&turned).pad_axis(axis, usize::from(n.flag("exclusive")?), 0, unit).narrow(axis, 0, x.dim(axis));
+    Ok(running_totals(&[start], axis, &[unit.like(x)], |a, b| Ok(vec![combine(a[0], b[0])]))?[0].reverse(&turned))
 }
 
 fn log_add_exp<'b>(a: Val<'b>, b: Val<'b>) -> Val<'b> {
     let (high, low) = (a.maximum(b), a.minimum(b));
     low.equal(f64::NEG_INFINITY).select(high, high + (low - high).exp().apply(Special::Log1p))
-}
-
-pub fn top_k<'b>(x: Val<'b>, k: impl Into<Dim>) -> Result<[Val<'b>; 2]> {
-    let found = x.builder().emit_all(TopK, &[x, x.builder().dim(k)])?;
-    Ok([found[0], found[1]])
-}
-
-/// Reverses the order of numbers without overflow.
-pub fn flip(x: Val) -> Val {
-    if x.dtype().is_float() { -x } else { !x }
-}
-
-/// How many of each row of `sorted` come before each value of that row of `values`, by binary search.
-pub fn search<'b>(sorted: Val<'b>, values: Val<'b>, comes_before: Compare) -> Result<Val<'b>> {
-    let (b, axis) = (sorted.builder(), sorted.axis(-1)?);
-    let size = sorted.dim(axis);
-    let advance = |count: Val<'b>, step: Val<'b>| {
-        let next = count + step;
-        let probe = sorted.binary(Gather { axis, batch_dims: axis }, next.minimum(&size) - 1);
-        (next.less_equal(&size) & probe.binary(comes_before, values)).select(next, count)
-    };
-    let none = b.zeros(DType::I32, &values.shape());
-    if let Some(size) = size.as_size() {
-        let steps = (0..usize::BITS - size.leading_zeros()).rev();
-        return Ok(steps.fold(none, |count, bit| advance(count, b.dim(1usize << bit))));
-    }
-    let step = b.while_loop(&[b.dim(1)], |step| Ok(step[0].less_equal(&size)), |step| Ok(vec![step[0] * 2]))?[0];
-    let halve = |state: &[Val<'b>]| Ok(vec![state[0] / 2, advance(state[1], state[0])]);
-    Ok(b.while_loop(&[step / 2, none], |state| Ok(state[0].greater(0)), halve)?[1])
 }
 
 lifts!(match op {

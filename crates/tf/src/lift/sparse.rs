@@ -1,8 +1,9 @@
 //! Sparse tensors, each of which comes as its indices, its values and its dense shape, and ragged ones.
 
+use litemill_ir::recipes::order::{flip, search, top_k};
+
 use super::indexing::{Update, compress, scatter};
 use super::prelude::*;
-use super::reduction::{flip, search, top_k};
 use super::segments::by_segment;
 
 /// How far apart neighbours along each axis are, in row-major order.

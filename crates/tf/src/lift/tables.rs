@@ -3,11 +3,11 @@
 use std::path::{Component, Path};
 
 use litemill_ir::Context;
+use litemill_ir::recipes::order::search;
 use litemill_tensor::{Bytes, kernels};
 use smol_str::SmolStr;
 
 use super::prelude::*;
-use super::reduction::search;
 use super::state::{handle, name_of};
 
 /// Which part of a line a key or a value is, if not a column.

@@ -165,7 +165,8 @@ fn conv_transpose<'b>(
 fn pool<'b>(y: Val<'b>, op: &Pool, x: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {
     let [height, width] = op.sizes[..] else { return None };
     let (window, sizes) = (&op.window, dims![height, width]);
-    if window.is_dilated() || op.kind == Reduction::Mean && named_padding(window, &x.shape(), &sizes).is_none() {
+    let is_named = named_padding(window, &x.shape(), &sizes).is_some();
+    if window.is_dilated() || !(op.kind == Reduction::Max || op.kind == Reduction::Mean && is_named) {
         return None;
     }
     // Padding with zero is faster, and as good where nothing is below it.
