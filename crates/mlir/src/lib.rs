@@ -3,6 +3,7 @@
 //! Symbolic sizes travel in a tensor type's encoding, as in `tensor<?x?x768xf32, "b, t">`. A public function's
 //! attributes `mill.inputs` and `mill.outputs` name its arguments and results.
 
+pub mod bytecode;
 mod parse;
 mod print;
 pub mod spelling;
