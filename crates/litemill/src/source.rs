@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use litemill_ir::{Context, Module, Result, bail, ensure};
+use litemill_mlir::bytecode::MAGIC;
+use litemill_stablehlo::{is_jax_export, read_bytecode, read_jax_export};
 use litemill_tf::{DEFAULT_SIGNATURE, Model, Selection, map_file, read_graph_def, read_saved_model};
 
 pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
@@ -20,10 +22,13 @@ pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
         let line = lines.find(|line| !line.is_empty() && !line.starts_with(['#', '!']) && !line.starts_with("//"))?;
         line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
     });
+    let selected = |module: Result<Module>| {
+        Ok(Model { module: module.and_then(|module| select(module, selection)).context(&name)?, ..Model::default() })
+    };
     match (&bytes[..], first_word) {
-        (_, Some("module" | "func")) => {
-            Ok(Model { module: select(parse_mlir(path, &bytes)?, selection).context(name)?, ..Model::default() })
-        }
+        _ if bytes.starts_with(MAGIC) => selected(read_bytecode(bytes)),
+        _ if is_jax_export(&bytes) => selected(read_jax_export(bytes)),
+        (_, Some("module" | "func")) => selected(Ok(parse_mlir(path, &bytes)?)),
         (_, Some("node" | "library" | "versions")) => read_graph_def(path, true, selection),
         ([], _) => bail!("{name}: the file is empty"),
         ([b'P', b'K', 3, 4, ..] | [0x89, b'H', b'D', b'F', ..], _) => {
@@ -32,7 +37,7 @@ pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
             )
         }
         ([0x0a | 0x12 | 0x22, ..], _) => read_graph_def(path, false, selection),
-        _ => bail!("{name}: this is not a SavedModel, a GraphDef or MLIR text"),
+        _ => bail!("{name}: this is not a SavedModel, a GraphDef, MLIR or a file of jax.export"),
     }
 }
 
