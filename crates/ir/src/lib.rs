@@ -22,7 +22,7 @@ mod types;
 mod verify;
 
 pub use attr::{Attr, AttrValue, Attrs, Real};
-pub use builder::{Builder, Operand, Val};
+pub use builder::{Builder, Lower, Operand, Val};
 pub use dim::{Atom, Dim, MAX_SIZE, Symbol, Term};
 pub use error::{Context, Error, Loc, Result};
 pub use eval::Evaluator;

@@ -6,6 +6,7 @@
 mod cleanup;
 mod control;
 mod fold;
+mod lower;
 mod math;
 mod movement;
 mod quantized;
@@ -18,13 +19,15 @@ use std::cell::{Cell, Ref, RefCell};
 use litemill_tensor::{DType, Scalar, Tensor};
 use smallvec::SmallVec;
 
+pub use lower::Lower;
 pub use math::Operand;
 pub use val::Val;
 
 use crate::infer::{Facts, MAX_RANK, RegionType};
-use crate::ops::{Const, Terminator};
+use crate::ops::{Const, Source, Terminator};
 use crate::{
-    Block, Dim, Effect, ElementType, Error, Foreign, Graph, Infer, Loc, Node, Op, Place, Result, Type, Value, ensure,
+    Block, Dim, Effect, ElementType, Error, Foreign, Graph, Infer, Loc, Node, Op, Place, Result, Symbol, Type, Value,
+    ensure,
 };
 use symbols::Symbols;
 
@@ -210,6 +213,11 @@ impl Builder {
     /// Whether nothing would miss the node.
     pub fn is_dead(&self, node: Node) -> bool {
         !self.graph().is_used(node) && !self.graph().has_effect(node, Effect::Write)
+    }
+
+    /// Where a symbol is read from at run time.
+    pub fn origin(&self, symbol: &Symbol) -> Option<(Val<'_>, Source)> {
+        self.symbols.borrow().origin(symbol).map(|(value, source)| (self.val(value), source))
     }
 
     /// Whether a size is read from one of the node's results. Code that is built after the node may come to need it.

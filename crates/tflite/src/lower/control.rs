@@ -6,12 +6,6 @@ use rustc_hash::FxHashSet;
 use super::layout::constant_shape;
 use super::prelude::*;
 
-pub(super) fn with_regions<'b>(s: &Site<'_, 'b>, builtin: &'static Builtin) -> Result<Option<Vec<Val<'b>>>> {
-    let regions = s.b.graph()[s.node].regions().to_vec();
-    regions.into_iter().for_each(|region| s.lowering.block(region));
-    s.become_foreign(builtin.name, Attrs::default(), Effect::None)
-}
-
 /// Adapts each block of a lowered function to how the runtime calls it.
 pub(super) fn finish_blocks(b: &Builder) {
     let nodes = b.graph().walk(Graph::ENTRY);

@@ -56,7 +56,7 @@ impl<'b> Site<'_, 'b> {
                 !constants.any(|x| x.compact().values().iter().any(overflows)),
                 "a constant is too large for float32"
             );
-            self.lowering.report.borrow_mut().narrowed.push(self.b.graph()[self.node].loc.clone());
+            self.lowering.narrowed.borrow_mut().push(self.b.graph()[self.node].loc.clone());
         }
         let convert = |x: Val<'b>, to| match same_bits {
             true => x.apply(Bitcast { to }),

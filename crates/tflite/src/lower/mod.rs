@@ -1,7 +1,4 @@
 //! Replaces each core op by LiteRT builtins.
-//!
-//! Nodes are taken from last to first. So an activation meets the convolution before it while that is still a core op,
-//! and a rule may answer with simpler core ops, which are met next.
 
 mod aliases;
 mod arithmetic;
@@ -16,11 +13,11 @@ mod shapes;
 mod signal;
 mod state;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use litemill_ir::ops::Terminator;
 use litemill_ir::{
-    Block, Builder, Effect, Foreign, Graph, Loc, Module, Node, Op, Refusal, Result, Value, attrs, bail, rebuild,
+    Builder, Effect, Foreign, Graph, Loc, Lower, Module, Node, Op, Refusal, Result, Value, attrs, bail, rebuild,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -45,55 +42,39 @@ pub fn lower(module: &Module) -> Result<Lowered> {
     let functions: Vec<_> = module.functions.iter().chain(&initializer).collect();
     let each = functions.par_iter().map(|function| {
         let b = rebuild(module, function, &())?;
-        let lowering = Lowering {
-            b: &b,
-            module,
-            tables: &tables,
-            report: Default::default(),
-            widenings: Default::default(),
-            steps: 0.into(),
-        };
+        let lowering =
+            Lowering { b: &b, module, tables: &tables, narrowed: Default::default(), widenings: Default::default() };
         if initializer.is_some() && function.signature.is_some() {
             state::call_initializer(&b);
         }
-        lowering.block(Graph::ENTRY);
+        let refusals = b.lower(&lowering);
         aliases::merge_reshapes(&b);
         state::merge_handles(&b);
         b.merge_duplicates();
         b.edit(Graph::remove_dead_code);
         control::finish_blocks(&b);
         aliases::protect_shared_memory(&b);
-        let report = lowering.report.into_inner();
-        Ok((function.with_graph(b.finish()), report))
+        let narrowed = lowering.narrowed.into_inner();
+        Ok((function.with_graph(b.finish()), refusals, narrowed))
     });
     let mut all = Lowered::default();
-    for (function, report) in each.collect::<Result<Vec<_>>>()? {
+    for (function, refusals, narrowed) in each.collect::<Result<Vec<_>>>()? {
         all.module.functions.push(function);
-        all.refusals.push(report.refusals.into_iter().rev().collect());
-        all.narrowed.extend(report.narrowed.into_iter().rev());
+        all.refusals.push(refusals);
+        all.narrowed.extend(narrowed.into_iter().rev());
     }
     Ok(all)
 }
-
-/// A bound on the rules that one function may take, which only rules that undo one another could reach.
-const MAX_STEPS: usize = 50_000_000;
 
 struct Lowering<'b> {
     b: &'b Builder,
     module: &'b Module,
     /// The keys of each hash table, by its number.
     tables: &'b [Tensor],
-    report: RefCell<Report>,
+    /// In the order of lowering, which is last to first.
+    narrowed: RefCell<Vec<Loc>>,
     /// The casts that were added only because a kernel lacks a float type.
     widenings: RefCell<FxHashSet<Value>>,
-    steps: Cell<usize>,
-}
-
-/// In the order of lowering, which is last to first.
-#[derive(Default)]
-struct Report {
-    refusals: Vec<Refusal>,
-    narrowed: Vec<Loc>,
 }
 
 /// The node that is being lowered.
@@ -106,51 +87,20 @@ struct Site<'a, 'b> {
     results: &'a [Val<'b>],
 }
 
-impl<'b> Lowering<'b> {
-    fn block(&self, block: Block) {
+impl<'b> Lower<'b> for Lowering<'b> {
+    fn lower(&self, node: Node) -> Result<Option<Vec<Val<'b>>>> {
         let b = self.b;
-        let mut next = b.graph()[block].last();
-        while let Some(node) = next {
-            let replaced = b.is_dead(node) || self.node(node);
-            next = b.graph()[node].previous();
-            if replaced {
-                b.erase(node);
-            }
-        }
+        let (op, operands, results) = (b.graph()[node].op.clone(), b.operands(node), b.results(node));
+        Site { lowering: self, b, node, op: &op, operands: &operands, results: &results }.lower()
     }
 
-    /// Whether other nodes took this one's place.
-    fn node(&self, node: Node) -> bool {
-        let b = self.b;
-        if matches!(b.graph()[node].op, Op::Foreign(_)) {
-            return false;
-        }
-        let (op, operands, results) = (b.graph()[node].op.clone(), b.operands(node), b.results(node));
-        b.move_before(node);
-        let site = Site { lowering: self, b, node, op: &op, operands: &operands, results: &results };
-        match b.attempt(|| site.lower()) {
-            Ok(Some(new)) => {
-                for (&old, new) in results.iter().zip(new) {
-                    b.replace(old, new);
-                    legalize::skip_round_trips(self, new);
-                }
-                return true;
-            }
-            Ok(None) => (),
-            Err(error) => {
-                let loc = b.graph()[node].loc.clone();
-                self.report.borrow_mut().refusals.push(Refusal { op: op.name().into(), reason: error.message, loc });
-            }
-        }
-        false
+    fn replaced(&self, new: Val<'b>) {
+        legalize::skip_round_trips(self, new);
     }
 }
 
 impl<'b> Site<'_, 'b> {
-    /// What replaces the node's results, or nothing if the node was changed in place.
     fn lower(&self) -> Result<Option<Vec<Val<'b>>>> {
-        self.lowering.steps.update(|steps| steps + 1);
-        ensure!(self.lowering.steps.get() < MAX_STEPS, "lowering it does not end");
         if let Some(fused) = linear::fused(self) {
             return Ok(Some(vec![fused]));
         }
@@ -163,8 +113,8 @@ impl<'b> Site<'_, 'b> {
             (Op::Terminator(Terminator::Yield), _) => {
                 return self.become_foreign(YIELD, Attrs::default(), Effect::Write);
             }
-            (Op::If(_), _) => return control::with_regions(self, &IF),
-            (Op::While(_), _) => return control::with_regions(self, &WHILE),
+            (Op::If(_), _) => return self.become_foreign(IF.name, Attrs::default(), Effect::None),
+            (Op::While(_), _) => return self.become_foreign(WHILE.name, Attrs::default(), Effect::None),
             (Op::Write(op), &[value]) => return state::write(self, op, value).map(Some),
             (Op::TopK(_), &[x, k]) => return self.builtin_all(&TOPK_V2, Attrs::default(), &[x, int32(k)]).map(Some),
             (Op::Unique(_), _) => {
