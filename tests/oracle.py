@@ -69,16 +69,20 @@ def trace(function, specs):
     return flat.get_concrete_function(*named)
 
 
-def check_graph(folder, traced, feeds):
-    """Converts a traced function as a frozen graph, and checks it on each list of arrays."""
-    graph = folder / "graph.pb"
+def convert_graph(traced, feeds, out, *flags):
+    """Converts a traced function as a frozen graph. Gives a call for each list of arrays, and TensorFlow's answers."""
+    graph = out.with_name("graph.pb")
     graph.write_bytes(traced.graph.as_graph_def().SerializeToString())
     inputs, outputs = [f"x{i}" for i in range(len(feeds[0]))], [x.op.name for x in traced.outputs]
-    flags = [f"--input={name}" for name in inputs] + [f"--output={name}" for name in outputs]
-    file = convert(graph, folder / "model.tflite", *flags)
+    convert(graph, out, *(f"--input={name}" for name in inputs), *(f"--output={name}" for name in outputs), *flags)
     calls = [("serving_default", dict(zip(inputs, feed, strict=True))) for feed in feeds]
     results = [traced(*map(tf.constant, feed)) for feed in feeds]
-    check_calls(file, calls, [{name: y.numpy() for name, y in zip(outputs, ys, strict=True)} for ys in results])
+    return calls, [{name: y.numpy() for name, y in zip(outputs, ys, strict=True)} for ys in results]
+
+
+def check_graph(folder, traced, feeds):
+    file = folder / "model.tflite"
+    check_calls(file, *convert_graph(traced, feeds, file))
     return file
 
 

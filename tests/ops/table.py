@@ -127,7 +127,7 @@ def gradient(function):
         with tf.GradientTape() as tape:
             tape.watch([x for x in xs if x.dtype.is_floating])
             y = function(*xs)
-            total = y * tf.reshape(tf.sin(tf.range(tf.size(y), dtype=y.dtype)), tf.shape(y))
+            total = y * tf.reshape(tf.sin(tf.cast(tf.range(tf.size(y)), y.dtype)), tf.shape(y))
         return [tf.convert_to_tensor(g) for g in tape.gradient(total, [x for x in xs if x.dtype.is_floating])]
 
     return differentiated

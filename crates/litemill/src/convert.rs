@@ -17,11 +17,11 @@ use crate::{Error, InputShape, inputs, source, write_atomically};
 pub struct Options {
     pub selection: Selection,
     pub input_shapes: Vec<InputShape>,
-    /// Which ops MLIR text is written in.
+    /// Which ops MLIR text is written in, if not StableHLO's.
     pub dialect: Option<Dialect>,
 }
 
-/// The stages of the pipeline, in order.
+/// The stages of the pipeline, and then its targets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Dialect {
     /// TensorFlow's ops, as they were read
@@ -30,6 +30,10 @@ pub enum Dialect {
     Mill,
     /// LiteRT's builtins
     Tfl,
+    /// StableHLO's ops, which XLA and IREE run
+    Stablehlo,
+    /// The same ops in XLA's own dialect
+    Mhlo,
 }
 
 #[derive(Clone, Debug)]
@@ -47,8 +51,7 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     let extension = output.extension().unwrap_or_default().to_ascii_lowercase();
     let (dialect, is_text) = match (extension.to_str(), options.dialect) {
         (Some("tflite"), None | Some(Dialect::Tfl)) => (Dialect::Tfl, false),
-        (Some("mlir"), Some(dialect)) => (dialect, true),
-        (Some("mlir"), None) => return Err(Error::Usage("a .mlir output needs --dialect tf, mill or tfl".into())),
+        (Some("mlir"), dialect) => (dialect.unwrap_or(Dialect::Stablehlo), true),
         (Some("tflite"), _) => return Err(Error::Usage("a .tflite output can only have the dialect tfl".into())),
         _ => return Err(Error::Usage(format!("{}: the output must end in .tflite or .mlir", output.display()))),
     };
@@ -97,14 +100,26 @@ fn compile(path: &Path, mut module: Module, dialect: Dialect) -> Result<(Module,
         module = stage(&module).context(path.display())?;
         refused.set_aside(&mut module, |function| refusals(&function.graph));
     }
-    let mut narrowed = Vec::new();
-    if dialect == Dialect::Tfl {
-        let lowered = litemill_tflite::lower(&module).context(path.display())?;
-        (module, narrowed) = (lowered.module, lowered.narrowed);
-        let mut each = lowered.refusals.into_iter();
-        refused.set_aside(&mut module, |_| each.next().unwrap_or_default());
-    }
+    let (mut module, refusals, narrowed) = match dialect {
+        Dialect::Tf | Dialect::Mill => (module, Vec::new(), Vec::new()),
+        Dialect::Tfl => {
+            let lowered = litemill_tflite::lower(&module).context(path.display())?;
+            (lowered.module, lowered.refusals, lowered.narrowed)
+        }
+        Dialect::Stablehlo | Dialect::Mhlo => {
+            let lowered = litemill_stablehlo::lower(&module).context(path.display())?;
+            (lowered.module, lowered.refusals, Vec::new())
+        }
+    };
+    let mut each = refusals.into_iter();
+    refused.set_aside(&mut module, |_| each.next().unwrap_or_default());
     if refused.0.is_empty() {
+        if matches!(dialect, Dialect::Stablehlo | Dialect::Mhlo) {
+            litemill_stablehlo::publish(&mut module);
+        }
+        if dialect == Dialect::Mhlo {
+            litemill_stablehlo::respell_as_mhlo(&mut module);
+        }
         return Ok((module, narrowed));
     }
     let convertible = signature_names(&module);

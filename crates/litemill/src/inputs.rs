@@ -77,7 +77,7 @@ pub fn refusals(function: &Function) -> Vec<Refusal> {
     let names = function.signature.iter().flat_map(|signature| &signature.inputs);
     let refuse = |(name, ty): (&_, &Type)| {
         let reason = match (ty.dtype(), ty.shape()) {
-            (None, _) => format!("LiteRT cannot take {ty}"),
+            (None, _) => format!("it must be a tensor, but is {ty}"),
             (_, None) => format!("its rank is not known; give it one, as in --input-shape {name}=b,3"),
             _ => return None,
         };

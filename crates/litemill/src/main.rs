@@ -23,14 +23,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Convert a model to LiteRT, or to MLIR text
+    /// Convert a model to LiteRT or StableHLO
     Convert {
         /// A SavedModel folder, a frozen GraphDef (.pb or .pbtxt), or MLIR text
         model: PathBuf,
         /// The file to write: .tflite or .mlir
         #[arg(short, long = "out", value_name = "OUT")]
         out: PathBuf,
-        /// The ops that a .mlir file is written in
+        /// The ops that a .mlir file is written in [default: stablehlo]
         #[arg(long)]
         dialect: Option<Dialect>,
         /// Convert only this signature; may be repeated [default: all]

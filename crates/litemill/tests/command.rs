@@ -136,7 +136,7 @@ fn wrong_usage_has_its_own_status() {
     let scratch = Scratch::new();
     for arguments in [
         "convert model -o out.onnx",
-        "convert model -o out.mlir",
+        "convert model -o out.tflite --dialect mhlo",
         "convert model -o a.tflite --input-shape image",
         "opt - --passes unknown",
     ] {
