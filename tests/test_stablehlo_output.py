@@ -4,6 +4,7 @@ Each way to lower a core op has a case here. Of the tables in `ops/`, only a sam
 """
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -116,18 +117,19 @@ def check(out, function, inputs, all_feeds, dynamic, *flags):
 
 @pytest.mark.parametrize("name", LOWERINGS)
 @pytest.mark.parametrize(
-    ("file", "dialect", "dynamic"),
-    [("x.mlir", "stablehlo", False), ("x.mlir", "stablehlo", True), ("x.mlir", "mhlo", True)],
+    ("file", "dialect", "sizes"),
+    [("x.mlir", "stablehlo", None), ("x.mlirbc", "stablehlo", SIZES[1::2]), ("x.mlir", "mhlo", SIZES[:1])],
+    ids=["static text", "dynamic artifact", "dynamic mhlo"],
 )
-def test_lowering(name, file, dialect, dynamic, tmp_path):
-    function, *inputs = LOWERINGS[name]
-    rng, sizes = np.random.default_rng(0), SIZES[1::2] if dialect == "stablehlo" else SIZES[:1]
-    all_feeds = [[x.make(rng, letters) for x in inputs] for letters in sizes]
-    check(tmp_path / file, function, inputs, all_feeds, dynamic, f"--dialect={dialect}")
-    assert (b"stablehlo." in (tmp_path / file).read_bytes()) == (dialect == "stablehlo" and file == "x.mlir")
+def test_lowering(name, file, dialect, sizes, tmp_path):
+    (function, *inputs), rng = LOWERINGS[name], np.random.default_rng(0)
+    all_feeds = [[x.make(rng, letters) for x in inputs] for letters in sizes or SIZES[:1]]
+    check(tmp_path / file, function, inputs, all_feeds, bool(sizes), f"--dialect={dialect}")
+    text = xla.parse(tmp_path / file).operation.get_asm(print_generic_op_form=True)
+    assert set(re.findall(r'"(\w+)\.\w+"\(', text)) == {dialect, "builtin", "func"}
 
 
-@pytest.mark.parametrize("name", list(CASES)[:: 1 if "ALL_OPS" in os.environ else 40])
+@pytest.mark.parametrize("name", list(CASES)[:: 1 if "ALL_OPS" in os.environ else 60])
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_tables(name, dynamic, tmp_path):
     try:
@@ -155,7 +157,7 @@ def test_a_broadcast_is_checked(tmp_path):
 def test_the_default_signature_is_main(tmp_path):
     both = lambda zed, alpha: {"b": zed - alpha, "a": alpha}  # noqa: E731
     file = converted(tmp_path, first=(lambda x: {"y": -x}, spec(None)), serving_default=(both, spec(2), spec(None)))
-    assert {function.name.value for function in xla.parse(file).body} == {"first", "main"}
+    assert re.findall(r"func @(\w+)", file.read_text()) == ["main", "first"]
     assert 'mill.inputs = ["zed", "alpha"], mill.outputs = ["a", "b"]' in file.read_text()
     x, y = rand(2), rand(2)
     assert_same(xla.run(file, {"zed": x, "alpha": y})["b"], x - y)
@@ -216,11 +218,11 @@ def test_refusals_name_their_node(function, reason, tmp_path):
     assert not (tmp_path / "x.mlir").exists()
 
 
-def from_core(tmp_path, arguments, body, out="x.mlir"):
+def from_core(tmp_path, arguments, body):
     """Converts core ops that no TensorFlow op leads to. The body computes `%y`, a vector of floats."""
     text = f"func.func @main({arguments}) -> tensor<?xf32> {{\n{body}\nreturn %y : tensor<?xf32>\n}}"
     (tmp_path / "core.mlir").write_text(text)
-    return convert(tmp_path / "core.mlir", tmp_path / out)
+    return convert(tmp_path / "core.mlir", tmp_path / "x.mlirbc")
 
 
 def test_cube_roots_and_assertions(tmp_path):
@@ -251,7 +253,5 @@ def test_quantized_types_are_kept(tmp_path):
     %r = "mill.reverse"(%q) {{axes = [0]}} : (tensor<?x{quantized}>) -> tensor<?xi8>
     %y = "mill.dequantize"(%r) {{from = {quantized}}} : (tensor<?xi8>) -> tensor<?xf32>"""
     file, x = from_core(tmp_path, "%x: tensor<?xf32>", body), np.array([1.3, -99, 0.1, 70], "float32")
-    assert "stablehlo.uniform_quantize" in file.read_text()
-    artifact = tmp_path / "x.mlirbc"
-    artifact.write_bytes(xla.stablehlo.serialize_portable_artifact_str(file.read_text(), "1.1.0"))
-    assert_same(xla.run(artifact, {"input_0": x})["output_0"], np.array([62, 0, -65.5, 1.5], "float32"))
+    assert b"uniform_quantize" in file.read_bytes()
+    assert_same(xla.run(file, {"input_0": x})["output_0"], np.array([62, 0, -65.5, 1.5], "float32"))

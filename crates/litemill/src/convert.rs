@@ -1,7 +1,6 @@
 //! The pipeline from a model's file to the converted one.
 
 use std::fmt;
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -46,15 +45,33 @@ pub struct Summary {
     pub narrowed: Vec<Loc>,
 }
 
+#[derive(Clone, Copy)]
+enum Format {
+    FlatBuffer,
+    Text,
+    /// StableHLO's portable artifact.
+    Bytecode,
+}
+
+impl Format {
+    /// The format that a file's extension names, and the dialect to write it in.
+    fn choose(output: &Path, dialect: Option<Dialect>) -> Result<(Format, Dialect), Error> {
+        let extension = output.extension().unwrap_or_default().to_ascii_lowercase();
+        let problem = match (extension.to_str(), dialect) {
+            (Some("mlir"), _) => return Ok((Format::Text, dialect.unwrap_or(Dialect::Stablehlo))),
+            (Some("tflite"), None | Some(Dialect::Tfl)) => return Ok((Format::FlatBuffer, Dialect::Tfl)),
+            (Some("mlirbc"), None | Some(Dialect::Stablehlo)) => return Ok((Format::Bytecode, Dialect::Stablehlo)),
+            (Some("tflite"), _) => "a .tflite output can only have the dialect tfl",
+            (Some("mlirbc"), _) => "a .mlirbc output can only have the dialect stablehlo",
+            _ => "the output must end in .tflite, .mlir or .mlirbc",
+        };
+        Err(Error::Usage(format!("{}: {problem}", output.display())))
+    }
+}
+
 /// Converts a model to the format that the extension of `output` names. A failure leaves `output` as it was.
 pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary, Error> {
-    let extension = output.extension().unwrap_or_default().to_ascii_lowercase();
-    let (dialect, is_text) = match (extension.to_str(), options.dialect) {
-        (Some("tflite"), None | Some(Dialect::Tfl)) => (Dialect::Tfl, false),
-        (Some("mlir"), dialect) => (dialect.unwrap_or(Dialect::Stablehlo), true),
-        (Some("tflite"), _) => return Err(Error::Usage("a .tflite output can only have the dialect tfl".into())),
-        _ => return Err(Error::Usage(format!("{}: the output must end in .tflite or .mlir", output.display()))),
-    };
+    let (format, dialect) = Format::choose(output, options.dialect)?;
     if output.canonicalize().is_ok_and(|output| model.canonicalize().is_ok_and(|model| model == output)) {
         return Err(Error::Usage(format!("{}: the output would replace the model", output.display())));
     }
@@ -65,13 +82,20 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     let (module, narrowed) = intact.map_err(Error::from).and(compiled)?;
     let (mut ops, mut bytes) = (module.functions.iter().map(|function| function.graph.nodes_since(0).count()).sum(), 0);
     write_atomically(output, |file| {
-        if is_text {
-            write_text(&module, dialect, file).context(output.display())?;
-        } else {
-            let image = Image::new(&module).context(model.display())?;
-            image.write(file).context(output.display())?;
-            ops = image.operators;
+        let mut out = BufWriter::new(file);
+        match format {
+            Format::FlatBuffer => {
+                let image = Image::new(&module).context(model.display())?;
+                image.write(file).context(output.display())?;
+                ops = image.operators;
+            }
+            Format::Text => {
+                let style = Style { symbols: dialect == Dialect::Mill };
+                litemill_mlir::print(&module, style, &mut out).context(output.display())?;
+            }
+            Format::Bytecode => litemill_stablehlo::write_artifact(&module, &mut out).context(output.display())?,
         }
+        out.flush().context(output.display())?;
         bytes = file.metadata().context(output.display())?.len();
         Ok(())
     })?;
@@ -81,12 +105,6 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
 
 fn signature_names(module: &Module) -> Vec<String> {
     module.functions.iter().flat_map(Function::names).map(ToString::to_string).collect()
-}
-
-fn write_text(module: &Module, dialect: Dialect, file: &File) -> std::io::Result<()> {
-    let mut out = BufWriter::new(file);
-    litemill_mlir::print(module, Style { symbols: dialect == Dialect::Mill }, &mut out)?;
-    out.flush()
 }
 
 fn compile(path: &Path, mut module: Module, dialect: Dialect) -> Result<(Module, Vec<Loc>), Error> {

@@ -27,7 +27,7 @@ enum Command {
     Convert {
         /// A SavedModel folder, a frozen GraphDef (.pb or .pbtxt), or MLIR text
         model: PathBuf,
-        /// The file to write: .tflite or .mlir
+        /// The file to write: .tflite, .mlir (text) or .mlirbc (a portable StableHLO artifact)
         #[arg(short, long = "out", value_name = "OUT")]
         out: PathBuf,
         /// The ops that a .mlir file is written in [default: stablehlo]

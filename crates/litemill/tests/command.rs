@@ -137,6 +137,7 @@ fn wrong_usage_has_its_own_status() {
     for arguments in [
         "convert model -o out.onnx",
         "convert model -o out.tflite --dialect mhlo",
+        "convert model -o out.mlirbc --dialect mhlo",
         "convert model -o a.tflite --input-shape image",
         "opt - --passes unknown",
     ] {
