@@ -33,14 +33,14 @@ impl<'b> Results<'b> for () {
 
 /// Defines `LIFTS`. Each arm is `Op | Alias => |node, [operands]| results`. As a `match`, it suits rustfmt.
 ///
-/// The dialect has a type `Row` in scope, of names and a function of its node. A node has a [`Site`](crate::Site).
+/// The dialect has a type `Row` in scope, of names and a function of its node. A node has `operands`.
 #[macro_export]
 macro_rules! lifts {
     (match op { $($($name:ident)|+ => |$node:pat_param, $operands:pat_param| $body:expr,)* }) => {
         #[allow(irrefutable_let_patterns, clippy::unit_arg, clippy::redundant_at_rest_pattern)]
         pub const LIFTS: &[Row] = &[$((&[$(stringify!($name)),+], |node| {
-            let ($node, &$operands) = (node, node.site.operands) else {
-                $crate::bail!("it cannot have {} operands", node.site.operands.len())
+            let ($node, &$operands) = (node, node.operands) else {
+                $crate::bail!("it cannot have {} operands", node.operands.len())
             };
             Ok($crate::Results::into_vec($body))
         })),*];

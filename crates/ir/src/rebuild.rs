@@ -111,28 +111,34 @@ impl<'a, 'b> Frame<'a, 'b> {
 
 const UNSUPPORTED: &str = "this op is not supported";
 
-impl<'b> Site<'_, 'b> {
-    pub fn module(&self) -> &Module {
+impl<'a, 'b> Site<'a, 'b> {
+    pub fn module(&self) -> &'a Module {
         self.frame.module
     }
 
     /// The types that the results had in the old graph.
-    pub fn declared(&self) -> impl ExactSizeIterator<Item = &Type> {
+    pub fn declared(&self) -> impl ExactSizeIterator<Item = &'a Type> + use<'a> {
         let graph = &self.frame.function.graph;
         graph[self.node].results().iter().map(|&result| &graph[result].ty)
     }
 
     /// The node, and the graph that it is in.
-    pub fn source(&self) -> (&Graph, Node) {
+    pub fn source(&self) -> (&'a Graph, Node) {
         (&self.frame.function.graph, self.node)
     }
 
     /// Inlines a function of the module.
     pub fn call(&self, name: &str, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
-        let Frame { b, module, translate, .. } = *self.frame;
-        let function = module.function(name).ok_or_else(|| error!("there is no function '{name}'"))?;
+        let module = self.frame.module;
+        self.call_in(module, module.function(name).ok_or_else(|| error!("there is no function '{name}'"))?, arguments)
+    }
+
+    /// Inlines a function of any module, such as one that an attribute holds.
+    pub fn call_in(&self, module: &Module, function: &Function, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
+        let Frame { b, translate, .. } = *self.frame;
         let callers = || std::iter::successors(Some(self.frame), |frame| frame.caller);
-        ensure!(callers().all(|frame| frame.function.name != name), "the function '{name}' calls itself");
+        let is_new = callers().all(|frame| !std::ptr::eq(frame.function, function));
+        ensure!(is_new, "the function '{}' calls itself", function.name);
         ensure!(callers().count() < MAX_CALL_DEPTH, "calls are nested more than {MAX_CALL_DEPTH} deep");
         Frame::new(b, module, translate, function, Some(self.frame)).block(Graph::ENTRY, arguments)
     }

@@ -10,6 +10,7 @@ use litemill_tf::{Model, Selection};
 use litemill_tflite::Image;
 
 use crate::error::{Printable, count};
+use crate::output::refuse_to_replace;
 use crate::{Error, InputShape, inputs, source, write_atomically};
 
 #[derive(Clone, Debug, Default)]
@@ -72,9 +73,7 @@ impl Format {
 /// Converts a model to the format that the extension of `output` names. A failure leaves `output` as it was.
 pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary, Error> {
     let (format, dialect) = Format::choose(output, options.dialect)?;
-    if output.canonicalize().is_ok_and(|output| model.canonicalize().is_ok_and(|model| model == output)) {
-        return Err(Error::Usage(format!("{}: the output would replace the model", output.display())));
-    }
+    refuse_to_replace(output, [model])?;
     let Model { mut module, checksums } = source::read(model, &options.selection)?;
     inputs::apply(&mut module, &options.input_shapes).context(model.display())?;
 
@@ -114,7 +113,7 @@ fn compile(path: &Path, mut module: Module, dialect: Dialect) -> Result<(Module,
     litemill_passes::merge_twin_signatures(&mut module);
     let mut refused = Refused::default();
     refused.set_aside(&mut module, inputs::refusals);
-    for stage in [litemill_tf::lift, litemill_passes::optimize] {
+    for stage in [source::lift, litemill_passes::optimize] {
         module = stage(&module).context(path.display())?;
         refused.set_aside(&mut module, |function| refusals(&function.graph));
     }

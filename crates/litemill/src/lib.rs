@@ -9,11 +9,14 @@
 //! # Ok::<(), litemill::Error>(())
 //! ```
 
+mod arrays;
 mod convert;
 mod error;
+mod feeds;
 mod inputs;
 mod opt;
 mod output;
+mod run;
 mod source;
 
 pub use convert::{Dialect, Options, Summary, convert};
@@ -22,3 +25,4 @@ pub use inputs::InputShape;
 pub use litemill_tf::{Selection, supported_ops};
 pub use opt::{PASSES, Pass, opt};
 pub use output::write_atomically;
+pub use run::{Outcome, run};

@@ -46,6 +46,20 @@ enum Command {
         #[arg(long = "output", value_name = "NODE")]
         outputs: Vec<String>,
     },
+    /// Evaluate a model, and any checks that it has
+    Run {
+        /// A model in any format that convert reads
+        model: PathBuf,
+        /// An array for each input, by its name or as arr_0, arr_1, ...
+        #[arg(long, value_name = "FEED.npz")]
+        inputs: Option<PathBuf>,
+        /// The file to save the outputs in
+        #[arg(short, long = "out", value_name = "OUT.npz")]
+        out: Option<PathBuf>,
+        /// The signature to call [default: serving_default, or the only one]
+        #[arg(long, value_name = "NAME")]
+        signature: Option<String>,
+    },
     /// Run passes on MLIR text
     #[command(after_help = list_passes())]
     Opt {
@@ -80,6 +94,11 @@ fn run(command: Command) -> Result<(), Error> {
             let (start, selection) = (Instant::now(), Selection { signatures, inputs, outputs });
             let summary = litemill::convert(&model, &out, &Options { selection, input_shapes, dialect })?;
             to_stdout(|out| writeln!(out, "{summary}; {:.2} s", start.elapsed().as_secs_f64()))
+        }
+        Command::Run { model, inputs, out, signature } => {
+            let selection = Selection { signatures: signature.into_iter().collect(), ..Selection::default() };
+            let outcome = litemill::run(&model, inputs.as_deref(), out.as_deref(), &selection)?;
+            to_stdout(|out| write!(out, "{outcome}"))
         }
         Command::Opt { file, passes, out } => {
             let module = litemill::opt(&file, &read(&file).context(file.display())?, &passes)?;

@@ -15,8 +15,8 @@ pub struct Pass {
 pub const PASSES: &[Pass] = &[
     Pass {
         name: "lift",
-        about: "turn tf ops into core ops, and unwritten variables into constants",
-        run: litemill_tf::lift,
+        about: "turn tf and stablehlo ops into core ops, and unwritten variables into constants",
+        run: source::lift,
     },
     Pass {
         name: "fold",

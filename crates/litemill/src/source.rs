@@ -4,31 +4,40 @@ use std::path::Path;
 
 use litemill_ir::{Context, Module, Result, bail, ensure};
 use litemill_mlir::bytecode::MAGIC;
-use litemill_stablehlo::{is_jax_export, read_bytecode, read_jax_export};
+use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export, syntax};
 use litemill_tf::{DEFAULT_SIGNATURE, Model, Selection, map_file, read_graph_def, read_saved_model};
 
 pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
+    read_with(path, selection, |text| vec![litemill_mlir::parse(text, syntax)]).map(|mut models| models.remove(0))
+}
+
+/// The same, but MLIR text may be a file of tests, whose parts are models of their own.
+pub fn read_parts(path: &Path, selection: &Selection) -> Result<Vec<Model>> {
+    let is_empty = |part: &Result<Module>| part.as_ref().is_ok_and(|module| module.functions.is_empty());
+    read_with(path, selection, |text| litemill_mlir::parse_parts(text, syntax).filter(|part| !is_empty(part)).collect())
+}
+
+fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Result<Module>>) -> Result<Vec<Model>> {
     if path.is_dir() {
-        return read_saved_model(path, selection);
+        return Ok(vec![read_saved_model(path, selection)?]);
     }
     let (bytes, name) = (map_file(path)?, path.display());
     if path.file_stem().is_some_and(|stem| stem == "saved_model")
         && path.extension().is_some_and(|e| e == "pb" || e == "pbtxt")
     {
-        return read_saved_model(path.parent().unwrap_or(path), selection);
+        return Ok(vec![read_saved_model(path.parent().unwrap_or(path), selection)?]);
     }
-    let first_word = str::from_utf8(&bytes).ok().and_then(|text| {
-        let mut lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim_start);
-        let line = lines.find(|line| !line.is_empty() && !line.starts_with(['#', '!']) && !line.starts_with("//"))?;
-        line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
-    });
+    let text = str::from_utf8(&bytes).unwrap_or_default();
     let selected = |module: Result<Module>| {
         Ok(Model { module: module.and_then(|module| select(module, selection)).context(&name)?, ..Model::default() })
     };
-    match (&bytes[..], first_word) {
+    let model = match (&bytes[..], first_word(text)) {
         _ if bytes.starts_with(MAGIC) => selected(read_bytecode(bytes)),
         _ if is_jax_export(&bytes) => selected(read_jax_export(bytes)),
-        (_, Some("module" | "func")) => selected(Ok(parse_mlir(path, &bytes)?)),
+        (_, Some("module" | "builtin" | "func")) => {
+            let modules = Some(parse(text)).filter(|modules| !modules.is_empty());
+            return modules.unwrap_or_else(|| vec![Ok(Module::default())]).into_iter().map(selected).collect();
+        }
         (_, Some("node" | "library" | "versions")) => read_graph_def(path, true, selection),
         ([], _) => bail!("{name}: the file is empty"),
         ([b'P', b'K', 3, 4, ..] | [0x89, b'H', b'D', b'F', ..], _) => {
@@ -36,13 +45,28 @@ pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
                 "{name}: an archive or a Keras file holds no graph; unpack it, or save one with `model.export(folder)`"
             )
         }
+        ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => bail!("{name}: the text is UTF-16; save it as UTF-8"),
         ([0x0a | 0x12 | 0x22, ..], _) => read_graph_def(path, false, selection),
         _ => bail!("{name}: this is not a SavedModel, a GraphDef, MLIR or a file of jax.export"),
-    }
+    };
+    Ok(vec![model?])
+}
+
+/// The first word that is in no comment and no alias.
+fn first_word(text: &str) -> Option<&str> {
+    let mut lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim_start);
+    let line = lines.find(|line| !line.is_empty() && !line.starts_with(['#', '!']) && !line.starts_with("//"))?;
+    line.trim_start_matches('"').split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
 }
 
 pub fn parse_mlir(path: &Path, bytes: &[u8]) -> Result<Module> {
-    str::from_utf8(bytes).context("the text is not UTF-8").and_then(litemill_mlir::parse).context(path.display())
+    let text = str::from_utf8(bytes).context("the text is not UTF-8");
+    text.and_then(|text| litemill_mlir::parse(text, syntax)).context(path.display())
+}
+
+/// Turns the ops of every dialect into core ops.
+pub fn lift(module: &Module) -> Result<Module> {
+    litemill_tf::lift(module, &Lifter::default())
 }
 
 /// A public function is a signature, and `main` is the default one.
@@ -51,6 +75,7 @@ fn select(mut module: Module, selection: &Selection) -> Result<Module> {
         selection.inputs.is_empty() && selection.outputs.is_empty(),
         "only a TensorFlow graph can be cut with --input or --output"
     );
+    flatten_interfaces(&mut module)?;
     let has_default = module.function(DEFAULT_SIGNATURE).is_some();
     for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {
         if function.name == "main" && !has_default {

@@ -8,5 +8,5 @@ mod parse;
 mod print;
 pub mod spelling;
 
-pub use parse::{parse, parse_attrs};
+pub use parse::{Cursor, Parsed, Parser, Syntax, parse, parse_attrs, parse_parts};
 pub use print::{Style, print};

@@ -37,6 +37,14 @@ pub fn print(module: &Module, style: Style, out: &mut dyn Write) -> io::Result<(
     printer.text("}\n")
 }
 
+/// A dictionary, with its braces.
+pub(crate) fn spell(attrs: &Attrs) -> Vec<u8> {
+    let mut text = Vec::new();
+    let mut printer = Printer { out: &mut text, style: Style { symbols: false }, names: Vec::new(), next: [0, 0] };
+    printer.dict(attrs).expect("a vector grows");
+    text
+}
+
 #[derive(Clone, Copy)]
 enum Name {
     Argument(u32),
@@ -76,7 +84,7 @@ impl Printer<'_> {
         (self.names, self.next) = (vec![Name::Result(0); graph.value_count()], [0, 0]);
         self.text(if function.signature.is_some() { "  func.func @" } else { "  func.func private @" })?;
         self.name(&function.name)?;
-        let mut attrs = function.attrs.clone();
+        let mut attrs = spelling::with_signature(function);
         let [of_arguments, of_results] = [spelling::ARGUMENT_ATTRS, spelling::RESULT_ATTRS]
             .map(|name| attrs.remove(name).and_then(|each| each.read::<Vec<Attr>>(name).ok()).unwrap_or_default());
         self.arguments(graph, Graph::ENTRY, &of_arguments)?;
@@ -84,14 +92,6 @@ impl Printer<'_> {
         if count > 0 {
             let brackets = if count == 1 && of_results.is_empty() { [" -> ", ""] } else { [" -> (", ")"] };
             self.list(brackets, function.output_types().enumerate(), |p, (i, ty)| p.annotated(ty, of_results.get(i)))?;
-        }
-        let numbered = litemill_ir::Signature::numbered(function.input_types().len(), function.output_types().len());
-        if let Some(signature) = function.signature.as_ref().filter(|&signature| *signature != numbered) {
-            attrs.set(spelling::INPUTS, signature.inputs.clone());
-            attrs.set(spelling::OUTPUTS, signature.outputs.clone());
-            if !signature.aliases.is_empty() {
-                attrs.set(spelling::ALIASES, signature.aliases.clone());
-            }
         }
         self.text(" ")?;
         self.attributes(&attrs)?;

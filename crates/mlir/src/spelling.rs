@@ -1,11 +1,12 @@
 //! The words that the parser and the printer must agree on.
 
-use litemill_tensor::DType;
+use litemill_ir::{Attrs, ElementType, Function, Result, Signature};
+use litemill_tensor::{Bool, Bytes, DType, Tensor};
 
 pub const VARIABLE: &str = "mill.variable";
-pub const INPUTS: &str = "mill.inputs";
-pub const OUTPUTS: &str = "mill.outputs";
-pub const ALIASES: &str = "mill.aliases";
+const INPUTS: &str = "mill.inputs";
+const OUTPUTS: &str = "mill.outputs";
+const ALIASES: &str = "mill.aliases";
 /// A function's attributes that hold a dictionary for each of its arguments, and for each of its results.
 pub const ARGUMENT_ATTRS: &str = "arg_attrs";
 pub const RESULT_ATTRS: &str = "res_attrs";
@@ -55,4 +56,46 @@ pub fn dtype(dtype: DType) -> &'static str {
 /// Whether a byte may be part of a name that needs no quotes.
 pub fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
+}
+
+/// What a constant of this type is held as. MLIR's `index` is an int64.
+pub fn stored(element: &ElementType) -> Option<DType> {
+    element.dtype().or(matches!(element, ElementType::Opaque(name) if name == "index").then_some(DType::I64))
+}
+
+/// A constant from the bytes that MLIR keeps: of all its elements, or of one that they all are. Booleans may be bits.
+pub fn from_raw(dtype: DType, shape: &[usize], bytes: Bytes) -> Option<Tensor> {
+    let count: usize = shape.iter().product();
+    let is_splat = matches!(bytes[..], [0 | 0xff]);
+    if dtype == DType::Bool && count > 1 && bytes.len() == count.div_ceil(8) && !is_splat {
+        return Some(Tensor::new(shape, (0..count).map(|i| Bool::from(bytes[i / 8] >> (i % 8) & 1 == 1)).collect()));
+    }
+    let one = || Some(Tensor::scalar(dtype, Tensor::from_bytes(dtype, &[], bytes.clone())?.get(0)).broadcast(shape));
+    if count == 1 { one() } else { Tensor::from_bytes(dtype, shape, bytes.clone()).or_else(one) }
+}
+
+/// The names of a function's arguments and results, which leave its attributes.
+pub fn take_signature(function: &mut Function) -> Result<Signature> {
+    let mut signature = Signature::numbered(function.input_types().len(), function.output_types().len());
+    let Signature { inputs, outputs, aliases } = &mut signature;
+    for (key, names) in [(INPUTS, inputs), (OUTPUTS, outputs), (ALIASES, aliases)] {
+        if let Some(given) = function.attrs.remove(key) {
+            *names = given.read(key)?;
+        }
+    }
+    Ok(signature)
+}
+
+/// A function's attributes, with the names in its signature unless they are only numbers.
+pub fn with_signature(function: &Function) -> Attrs {
+    let mut attrs = function.attrs.clone();
+    let numbered = Signature::numbered(function.input_types().len(), function.output_types().len());
+    if let Some(Signature { inputs, outputs, aliases }) = function.signature.clone().filter(|own| *own != numbered) {
+        attrs.set(INPUTS, inputs);
+        attrs.set(OUTPUTS, outputs);
+        if !aliases.is_empty() {
+            attrs.set(ALIASES, aliases);
+        }
+    }
+    attrs
 }

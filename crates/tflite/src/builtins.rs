@@ -3,8 +3,11 @@
 //! Types and ranks are those that work in the stock runtime, old releases included. Many others load, and then abort
 //! the process or give wrong numbers, so the tests run every row in the real interpreter.
 
+use std::sync::LazyLock;
+
 use litemill_ir::{Attr, Attrs, Type};
 use litemill_tensor::DType::{self, *};
+use rustc_hash::FxHashMap;
 
 pub struct Builtin {
     /// In the `tfl` dialect.
@@ -15,10 +18,29 @@ pub struct Builtin {
     /// The element types of the data, each with the first version of the op that has it.
     types: &'static [(DType, i32)],
     /// Which operand is the data.
-    data: usize,
+    pub data: usize,
     pub max_rank: usize,
+    /// The integer kernel, and the types that it can store real numbers in, each with its first version.
+    quantized: Option<(Kernel, &'static [(DType, i32)])>,
     /// The version that features other than the element type need.
     features: fn(&Attrs, &[Type]) -> i32,
+}
+
+/// What a kernel on quantized tensors needs of their scales.
+#[derive(Clone, Copy)]
+pub enum Kernel {
+    /// It only moves or picks numbers, so all tensors are stored alike and nothing is rounded.
+    Exact,
+    /// All tensors must be stored alike, and the result is rounded.
+    Rounding,
+    /// The result must have this scale and zero point.
+    Fixed(f64, i64),
+    /// It rescales each operand.
+    Sum,
+    /// It rescales the product of its operands.
+    Product,
+    /// The same, with constant weights that may have a scale for each position on this axis, and a bias.
+    Layer(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -43,14 +65,26 @@ pub enum Field {
 }
 
 impl Builtin {
+    pub fn named(name: &str) -> Option<&'static Builtin> {
+        static BY_NAME: LazyLock<FxHashMap<&str, &Builtin>> =
+            LazyLock::new(|| ALL.iter().map(|&builtin| (builtin.name, builtin)).collect());
+        BY_NAME.get(name).copied()
+    }
+
+    pub fn quantized_kernel(&self, storage: DType) -> Option<Kernel> {
+        self.quantized.filter(|(_, types)| types.iter().any(|&(own, _)| own == storage)).map(|(kernel, _)| kernel)
+    }
+
     pub fn takes(&self, dtype: DType) -> bool {
         self.types.is_empty() || self.types.iter().any(|&(own, _)| own == dtype)
     }
 
     /// The lowest version that covers one use.
     pub fn version(&self, attrs: &Attrs, operands: &[Type]) -> i32 {
-        let dtype = operands.get(self.data).and_then(Type::dtype);
-        let for_type = self.types.iter().find(|&&(own, _)| Some(own) == dtype).map_or(1, |&(_, version)| version);
+        let data = operands.get(self.data);
+        let quantized = self.quantized.filter(|_| data.is_some_and(|ty| ty.quantization().is_some()));
+        let mut types = quantized.map_or(self.types, |(_, types)| types).iter();
+        let for_type = types.find(|&&(own, _)| Some(own) == data.and_then(Type::dtype)).map_or(1, |&(_, version)| version);
         for_type.max((self.features)(attrs, operands))
     }
 }
@@ -89,6 +123,7 @@ macro_rules! builtins {
         $(options $table:literal [$($field:tt $(: $kind:expr)?),*])?
         types [$($dtype:ident $($version:literal)?),*] $(of $data:literal)?
         $(rank $rank:literal)?
+        $(quantized ($kernel:expr) [$($stored:ident $($since:literal)?),*])?
         $(version $features:expr)?;
     )*) => {
         $(pub static $id: Builtin = Builtin {
@@ -98,10 +133,11 @@ macro_rules! builtins {
             types: &[$(($dtype, first!($($version,)? 1))),*],
             data: first!($($data,)? 0),
             max_rank: first!($($rank,)? litemill_ir::MAX_RANK),
+            quantized: first!($(Some(({ use Kernel::*; $kernel }, &[$(($stored, first!($($since,)? 1))),*])),)? None),
             features: first!($($features,)? |_, _| 1),
         };)*
 
-        pub static ALL: &[&Builtin] = &[$(&$id),*];
+        static ALL: &[&Builtin] = &[$(&$id),*];
     };
 }
 
@@ -124,14 +160,17 @@ macro_rules! field {
 }
 
 builtins! {
-    ADD = 0 "add" options 11 [ACTIVATION] types [F32, I32, I64 4] rank 5;
-    SUB = 41 "sub" options 28 [ACTIVATION] types [F32, I32, I64 4] rank 5 version |_, x| above_rank_4(x, 3);
-    MUL = 18 "mul" options 21 [ACTIVATION] types [F32, I32, I64 5] rank 5;
+    ADD = 0 "add" options 11 [ACTIVATION] types [F32, I32, I64 4] rank 5 quantized (Sum) [I8 2, U8];
+    SUB = 41 "sub" options 28 [ACTIVATION] types [F32, I32, I64 4] rank 5 quantized (Sum) [I8 2, U8]
+        version |_, x| above_rank_4(x, 3);
+    MUL = 18 "mul" options 21 [ACTIVATION] types [F32, I32, I64 5] rank 5 quantized (Product) [I8 3, U8];
     DIV = 42 "div" options 29 [ACTIVATION] types [F32, I32] rank 5 version |_, x| above_rank_4(x, 2);
     FLOOR_DIV = 90 "floor_div" types [I32] rank 4;
     FLOOR_MOD = 95 "floor_mod" types [F32, I32, I64] rank 4;
-    MAXIMUM = 55 "maximum" types [F32, I32, I64] rank 5 version |_, x| above_rank_4(x, 3);
-    MINIMUM = 57 "minimum" types [F32, I32, I64] rank 5 version |_, x| above_rank_4(x, 3);
+    MAXIMUM = 55 "maximum" types [F32, I32, I64] rank 5 quantized (Exact) [I8 2, U8]
+        version |_, x| above_rank_4(x, 3);
+    MINIMUM = 57 "minimum" types [F32, I32, I64] rank 5 quantized (Exact) [I8 2, U8]
+        version |_, x| above_rank_4(x, 3);
     POW = 78 "pow" types [F32, I32] rank 4;
     ATAN2 = 156 "atan2" types [F32];
     SQUARED_DIFFERENCE = 99 "squared_difference" types [F32, I32] rank 4;
@@ -145,7 +184,7 @@ builtins! {
     LESS_EQUAL = 63 "less_equal" types [F32, I32, I64] rank 4;
     GREATER = 61 "greater" types [F32, I32, I64] rank 4;
     GREATER_EQUAL = 62 "greater_equal" types [F32, I32, I64] rank 4;
-    SELECT_V2 = 123 "select_v2" types [F32, I32, I64, Bool, U8, I8, I16] of 1 rank 5;
+    SELECT_V2 = 123 "select_v2" types [F32, I32, I64, Bool, U8, I8, I16] of 1 rank 5 quantized (Exact) [I8, U8, I16];
 
     NEG = 59 "neg" types [F32, I32, I64];
     ABS = 101 "abs" types [F32, I32 5];
@@ -160,55 +199,69 @@ builtins! {
     RSQRT = 76 "rsqrt" types [F32];
     SIN = 66 "sin" types [F32];
     COS = 108 "cos" types [F32];
-    TANH = 28 "tanh" types [F32];
-    LOGISTIC = 14 "logistic" types [F32];
+    TANH = 28 "tanh" types [F32] quantized (Fixed(1.0 / 128.0, 0)) [I8 2];
+    LOGISTIC = 14 "logistic" types [F32] quantized (Fixed(1.0 / 256.0, -128)) [I8 2];
     LOGICAL_NOT = 87 "logical_not" types [Bool];
     REAL = 134 "real" types [C64, C128];
     IMAG = 133 "imag" types [C64, C128];
     CAST = 53 "cast" types [F32, I32, I64, Bool, U8, I16, U32 2, I8 3, U16 4, F16 5, F64 5, BF16 7];
+    QUANTIZE = 114 "quantize" types [] quantized (Sum) [I8, U8];
+    DEQUANTIZE = 6 "dequantize" types [I8 2, U8, I16 3] version |_, x| if is_per_channel(&x[0]) { 5 } else { 1 };
     BITCAST = 159 "bitcast" types [];
 
-    RELU = 19 "relu" types [F32];
-    RELU6 = 21 "relu6" types [F32];
+    RELU = 19 "relu" types [F32] quantized (Sum) [I8 2, U8 2];
+    RELU6 = 21 "relu6" types [F32] quantized (Sum) [I8 2, U8];
     RELU_N1_TO_1 = 20 "relu_n1_to_1" types [F32];
     LEAKY_RELU = 98 "leaky_relu" options 75 [alpha: Float] types [F32];
     ELU = 111 "elu" types [F32];
     GELU = 150 "gelu" options 116 [approximate: Flag] types [F32];
     HARD_SWISH = 117 "hard_swish" types [F32];
-    SOFTMAX = 25 "softmax" options 9 [beta: Float] types [F32] rank 6;
+    SOFTMAX = 25 "softmax" options 9 [beta: Float] types [F32] rank 6 quantized (Fixed(1.0 / 256.0, -128)) [I8 2];
     LOG_SOFTMAX = 50 "log_softmax" types [F32] rank 6;
 
     SHAPE = 77 "shape" options 55 [out_type: ResultType] types [];
     RANGE = 96 "range" types [I32];
-    RESHAPE = 22 "reshape" types [];
+    RESHAPE = 22 "reshape" types [] quantized (Exact) [I8, U8, I16];
     FILL = 94 "fill" types [F32, I32, I64, Bool 2, String 2] of 1;
-    BROADCAST_TO = 130 "broadcast_to" types [F32, F64, I32, I64, Bool, U8, I8 3, I16 3] rank 8 version |_, _| 2;
-    TRANSPOSE = 39 "transpose" types [F32, I32, I64, U8, I8 2, Bool 3, I16 5] rank 5 version |_, x| above_rank_4(x, 4);
-    SLICE = 65 "slice" types [F32, I32, I64, Bool, U8, I8 2, String 3, I16 4] rank 5 version |_, x| above_rank_4(x, 5);
+    BROADCAST_TO = 130 "broadcast_to" types [F32, F64, I32, I64, Bool, U8, I8 3, I16 3] rank 8
+        quantized (Exact) [I8 3, U8, I16 3]
+        version |_, _| 2;
+    TRANSPOSE = 39 "transpose" types [F32, I32, I64, U8, I8 2, Bool 3, I16 5] rank 5
+        quantized (Exact) [I8 2, U8, I16 5]
+        version |_, x| above_rank_4(x, 4);
+    SLICE = 65 "slice" types [F32, I32, I64, Bool, U8, I8 2, String 3, I16 4] rank 5
+        quantized (Exact) [I8 2, U8, I16 4]
+        version |_, x| above_rank_4(x, 5);
     STRIDED_SLICE = 45 "strided_slice"
         options 32 [begin_mask: Int, end_mask: Int, ellipsis_mask: Int, new_axis_mask: Int, shrink_axis_mask: Int]
-        types [F32, I32, I64, U8, I16, I8 2, Bool 3, String 5] rank 5 version |_, x| above_rank_4(x, 4);
-    CONCATENATION = 2 "concatenation" options 10 [axis: Int, ACTIVATION] types [F32, I32, I64, Bool] rank 6;
-    PAD = 34 "pad" types [F32, I32, I64] rank 4;
-    PADV2 = 60 "padv2" types [F32, I32, I64] rank 4;
-    REVERSE_V2 = 105 "reverse_v2" types [F32, I32, I64, U8, I16, Bool 2, I8 3] rank 8;
+        types [F32, I32, I64, U8, I16, I8 2, Bool 3, String 5] rank 5 quantized (Exact) [I8 2, U8, I16]
+        version |_, x| above_rank_4(x, 4);
+    CONCATENATION = 2 "concatenation" options 10 [axis: Int, ACTIVATION] types [F32, I32, I64, Bool] rank 6
+        quantized (Exact) [I8 2, U8, I16 3];
+    PAD = 34 "pad" types [F32, I32, I64] rank 4 quantized (Exact) [I8 2, U8, I16 3];
+    PADV2 = 60 "padv2" types [F32, I32, I64] rank 4 quantized (Exact) [I8 2, U8, I16 3];
+    REVERSE_V2 = 105 "reverse_v2" types [F32, I32, I64, U8, I16, Bool 2, I8 3] rank 8
+        quantized (Exact) [I8 3, U8, I16];
 
     GATHER = 36 "gather" options 23 [axis: Int, batch_dims: Int] types [F32, I32, I64, U8, String, I8 2, Bool 3, I16 4]
+        quantized (Exact) [I8 2, U8, I16 4]
         version |attrs, _| if attrs.get("batch_dims").unwrap_or(0) > 0 { 5 } else { 1 };
-    GATHER_ND = 107 "gather_nd" types [F32, I32, I64, U8, I8, String 2, I16 3];
+    GATHER_ND = 107 "gather_nd" types [F32, I32, I64, U8, I8, String 2, I16 3] quantized (Exact) [I8, U8, I16 3];
     SCATTER_ND = 122 "scatter_nd" types [F32, I32, I64] of 1;
     UNSORTED_SEGMENT_PROD = 153 "unsorted_segment_prod" types [F32, I32];
     UNSORTED_SEGMENT_MAX = 154 "unsorted_segment_max" types [F32, I32];
     UNSORTED_SEGMENT_MIN = 157 "unsorted_segment_min" types [F32, I32];
-    DYNAMIC_UPDATE_SLICE = 151 "dynamic_update_slice" types [F32, I32, I64, Bool, I8] rank 8;
+    DYNAMIC_UPDATE_SLICE = 151 "dynamic_update_slice" types [F32, I32, I64, Bool, I8] rank 8 quantized (Exact) [I8];
     WHERE = 109 "where" types [Bool];
     TOPK_V2 = 48 "topk_v2" types [F32, I32, I64, U8, I8 2];
 
     SUM = 74 "sum" options 27 [keep_dims: Flag] types [F32, I32, I64] rank 6;
-    MEAN = 40 "mean" options 27 [keep_dims: Flag] types [F32] rank 6;
+    MEAN = 40 "mean" options 27 [keep_dims: Flag] types [F32] rank 6 quantized (Sum) [I8 2, U8];
     REDUCE_PROD = 81 "reduce_prod" options 27 [keep_dims: Flag] types [F32, I32, I64] rank 6;
-    REDUCE_MAX = 82 "reduce_max" options 27 [keep_dims: Flag] types [F32, I32, I64] rank 6;
-    REDUCE_MIN = 89 "reduce_min" options 27 [keep_dims: Flag] types [F32, I32, I64] rank 6;
+    REDUCE_MAX = 82 "reduce_max" options 27 [keep_dims: Flag] types [F32, I32, I64] rank 6
+        quantized (Exact) [I8 2, U8];
+    REDUCE_MIN = 89 "reduce_min" options 27 [keep_dims: Flag] types [F32, I32, I64] rank 6
+        quantized (Exact) [I8 2, U8];
     REDUCE_ANY = 91 "reduce_any" options 27 [keep_dims: Flag] types [Bool] rank 6;
     REDUCE_ALL = 140 "reduce_all" options 27 [keep_dims: Flag] types [Bool] rank 6;
     ARG_MAX = 56 "arg_max" options 40 [output_type: ResultType] types [F32, I32];
@@ -217,20 +270,25 @@ builtins! {
 
     FULLY_CONNECTED = 9 "fully_connected"
         options 8 [ACTIVATION, weights_format: Choice(&["DEFAULT"]), keep_num_dims: Flag] types [F32] rank 6
+        quantized (Layer(0)) [I8 4, U8]
         version |attrs, _| if attrs.get("keep_num_dims").unwrap_or(false) { 5 } else { 1 };
-    BATCH_MATMUL = 126 "batch_matmul" options 101 [adj_x: Flag, adj_y: Flag] types [F32] rank 5;
+    BATCH_MATMUL = 126 "batch_matmul" options 101 [adj_x: Flag, adj_y: Flag] types [F32] rank 5
+        quantized (Product) [I8 2];
     CONV_2D = 3 "conv_2d"
         options 1 [PADDING, stride_w: Int, stride_h: Int, ACTIVATION, dilation_w_factor: Int, dilation_h_factor: Int]
-        types [F32] version |_, x| if x[0].dims().last() == x[1].dims().last() { 1 } else { 6 };
+        types [F32] quantized (Layer(0)) [I8 3, U8]
+        version |_, x| if x[0].dims().last() == x[1].dims().last() { 1 } else { 6 };
     DEPTHWISE_CONV_2D = 4 "depthwise_conv_2d"
         options 2 [PADDING, stride_w: Int, stride_h: Int, depth_multiplier: Int, ACTIVATION, dilation_w_factor: Int,
             dilation_h_factor: Int]
-        types [F32] version |attrs, _| if is_dilated(attrs) { 2 } else { 1 };
+        types [F32] quantized (Layer(3)) [I8 3, U8]
+        version |attrs, _| if is_dilated(attrs) { 2 } else { 1 };
     CONV_3D = 132 "conv_3d"
         options 106 [PADDING, stride_d: Int, stride_w: Int, stride_h: Int, ACTIVATION, dilation_d_factor: Int,
             dilation_w_factor: Int, dilation_h_factor: Int]
         types [F32];
     TRANSPOSE_CONV = 67 "transpose_conv" options 49 [PADDING, stride_w: Int, stride_h: Int, ACTIVATION] types [F32] of 2
+        quantized (Layer(0)) [I8 2]
         version |attrs, _| if attrs.find(ACTIVATION.0) == Some(&Attr::String("NONE".into())) { 3 } else { 4 };
     CONV_3D_TRANSPOSE = 141 "conv_3d_transpose"
         options 106 [PADDING, stride_d: Int, stride_w: Int, stride_h: Int, ACTIVATION, dilation_d_factor: Int,
@@ -238,15 +296,16 @@ builtins! {
         types [F32] of 2;
     AVERAGE_POOL_2D = 1 "average_pool_2d"
         options 5 [PADDING, stride_w: Int, stride_h: Int, filter_width: Int, filter_height: Int, ACTIVATION]
-        types [F32];
+        types [F32] quantized (Rounding) [I8 2, U8];
     MAX_POOL_2D = 17 "max_pool_2d"
         options 5 [PADDING, stride_w: Int, stride_h: Int, filter_width: Int, filter_height: Int, ACTIVATION]
-        types [F32];
+        types [F32] quantized (Exact) [I8 2, U8];
     RESIZE_BILINEAR = 23 "resize_bilinear"
         options 15 [new_height: Unused, new_width: Unused, align_corners: Flag, half_pixel_centers: Flag] types [F32]
+        quantized (Rounding) [I8 2, U8]
         version |attrs, _| if attrs.get("half_pixel_centers").unwrap_or(false) { 3 } else { 1 };
     RESIZE_NEAREST_NEIGHBOR = 97 "resize_nearest_neighbor" options 74 [align_corners: Flag, half_pixel_centers: Flag]
-        types [F32, U8, I8 2]
+        types [F32, U8, I8 2] quantized (Exact) [I8 2, U8]
         version |attrs, _| if attrs.iter().any(|(_, flag)| *flag == Attr::Bool(true)) { 3 } else { 1 };
 
     UNIQUE = 103 "unique" options 80 [idx_out_type: ElementType] types [F32, I32, I64];
@@ -267,6 +326,10 @@ builtins! {
 
 fn above_rank_4(operands: &[Type], version: i32) -> i32 {
     if operands.iter().any(|operand| operand.dims().count() > 4) { version } else { 1 }
+}
+
+fn is_per_channel(ty: &Type) -> bool {
+    ty.quantization().is_some_and(|quantization| quantization.axis.is_some())
 }
 
 fn is_dilated(attrs: &Attrs) -> bool {

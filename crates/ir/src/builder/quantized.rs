@@ -17,6 +17,12 @@ impl<'b> Val<'b> {
         self.apply(Dequantize { from: from.clone() })
     }
 
+    /// The integers that stand for a constant, as a constant.
+    pub fn quantized_now(self, to: &Arc<Quantization>) -> Option<Val<'b>> {
+        let stored = eval::run_kernel(&Quantize { to: to.clone() }, &[self.stored()?], &[]).ok()?.pop()?;
+        Some(self.builder().constant(stored))
+    }
+
     /// The stored integers and their meaning, if the value is a quantized constant.
     pub fn quantized_constant(self) -> Option<(Tensor, Arc<Quantization>)> {
         let (Dequantize { from }, [stored]) = self.def()?;
@@ -38,11 +44,15 @@ impl<'b> Val<'b> {
 impl Builder {
     pub(super) fn fold_quantized<'b>(&'b self, op: &Op, x: &[Val<'b>], ty: &Type) -> Option<Val<'b>> {
         if let Op::Dequantize(Dequantize { from }) = op {
-            let (quantize, [real]) = x[0].def::<Quantize, 1>()?;
-            let stored = eval::run_kernel(&quantize, &[real.stored()?], &[]).ok()?.pop()?;
-            return Some(self.constant(stored).dequantize(from));
+            let quantized = x[0].def().and_then(|(Quantize { to }, [real])| real.quantized_now(&to));
+            // A bias of 32 bits is no smaller than floats, and is found again from the scales of its layer.
+            let is_bias = x[0].is_constant() && from.storage.bits() == 32;
+            return match is_bias {
+                true => Some(self.constant(eval::run_kernel(op.core()?, &[x[0].constant()?], &[]).ok()?.pop()?)),
+                false => quantized.map(|stored| stored.dequantize(from)),
+            };
         }
-        if !matches!(op, Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_) | Op::Reverse(_) | Op::Broadcast(_)) {
+        if !matches!(op, Op::Reshape(_) | Op::Transpose(_) | Op::Slice(_) | Op::Reverse(_)) {
             return None;
         }
         let (stored, from) = x[0].quantized_constant()?;

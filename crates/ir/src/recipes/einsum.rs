@@ -110,5 +110,7 @@ pub fn dot<'b>(operands: [Val<'b>; 2], batch: [&[usize]; 2], contracted: [&[usiz
         let [left, right] = [&a, &b].map(|side| side.sizes(&[label]).remove(0));
         ensure!(left.equals(&right) != Some(false), "axes that go together have the sizes {left} and {right}");
     }
-    Ok(a.times(&b, &output).arranged(&output))
+    // Weights come second in a dense layer.
+    let is_swapped = a.value.is_stored() && !b.value.is_stored();
+    Ok(if is_swapped { b.times(&a, &output) } else { a.times(&b, &output) }.arranged(&output))
 }

@@ -12,6 +12,14 @@ pub fn narrowed(unit: Val, dtype: DType) -> Val {
     ((unit * steps).floor() / steps).cast(dtype)
 }
 
+/// Integers from `low` up to `high`. Three draws make 63 random bits, so that any range is covered evenly.
+pub fn integers<'b>(shape: &[Dim], low: Val<'b>, high: Val<'b>) -> Val<'b> {
+    let sizes = low.builder().dims(&[&dims![3], shape].concat());
+    let draws = (sizes.apply(Random { normal: false }) * (1 << 21)).cast(DType::I64);
+    let bits = (draws.pick(0, 0) * (1 << 21) + draws.pick(0, 1)) * (1 << 21) + draws.pick(0, 2);
+    (bits.floor_mod(high.cast(DType::I64) - low.cast(DType::I64)) + low.cast(DType::I64)).cast(low.dtype())
+}
+
 /// The two halves of a 64-bit number, low first, as int32.
 pub fn halves(x: Val<'_>) -> [Val<'_>; 2] {
     [0, 1].map(|half| x.apply(Bitcast { to: DType::I32 }).pick(x.rank(), half))

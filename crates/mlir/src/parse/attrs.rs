@@ -1,17 +1,11 @@
-//! Reads attributes, constants among them.
+//! Reads attributes.
 
-use litemill_ir::{Attr, Attrs, ElementType, Real, Result, Type, ensure, error};
-use litemill_tensor::{Bytes, Complex64, DType, Scalar, Tensor};
+use litemill_ir::{Attr, Attrs, ElementType, Result, Type};
+use litemill_tensor::{DType, Tensor};
 
+use super::constants::scalar;
 use super::cursor::Cursor;
 use crate::spelling;
-
-/// An element of a constant, whose type comes later in the text.
-enum Literal<'t> {
-    Number(&'t str),
-    Complex(&'t str, &'t str),
-    String(Vec<u8>),
-}
 
 impl<'t> Cursor<'t> {
     /// The attributes of a module or a function.
@@ -21,19 +15,39 @@ impl<'t> Cursor<'t> {
 
     pub fn dict(&mut self) -> Result<Attrs> {
         self.expect("{")?;
-        let entry = |c: &mut Self| Ok((c.name()?, if c.eat("=") { c.attr()? } else { Attr::Unit }));
-        Ok(self.list("}", entry)?.into_iter().collect())
+        self.entries("}")
     }
 
-    fn attr(&mut self) -> Result<Attr> {
-        let start = self.loc();
+    pub fn optional_dict(&mut self) -> Result<Attrs> {
+        if self.peek() == Some(b'{') { self.dict() } else { Ok(Attrs::default()) }
+    }
+
+    fn entries(&mut self, end: &str) -> Result<Attrs> {
+        let entry = |c: &mut Self| Ok((c.name()?, if c.eat("=") { c.attr()? } else { Attr::Unit }));
+        Ok(self.list(end, entry)?.into_iter().collect())
+    }
+
+    /// `<{...}>`, if it is there.
+    pub(super) fn properties(&mut self) -> Result<Attrs> {
+        if self.eat("<") { self.dict().and_then(|attrs| self.expect(">").map(|()| attrs)) } else { Ok(Attrs::default()) }
+    }
+
+    /// The end of an op in the generic form: more attributes, and the types of its operands and results.
+    pub fn end_generic(&mut self, attrs: &mut Attrs) -> Result<(Vec<Type>, Vec<Type>)> {
+        attrs.extend(self.optional_dict()?);
+        self.expect(":")?;
+        self.function_type()
+    }
+
+    pub fn attr(&mut self) -> Result<Attr> {
         Ok(match self.peek() {
             Some(b'"') => Attr::String(self.string()?.into()),
             Some(b'{') => Attr::Dict(self.dict()?),
             Some(b'@') => Attr::Function(self.symbol()?),
-            Some(b'-' | b'0'..=b'9') => self.number_attr().map_err(|error| error.at(&start))?,
+            Some(b'(') => Attr::Opaque(self.spanned(Self::function_type)?.into()),
+            Some(b'-' | b'0'..=b'9' | b'd') => self.typed_attr()?.0,
             _ if self.eat("[") => Attr::Array(self.list("]", Self::attr)?.into()),
-            _ if self.eat("dense<") => Attr::Tensor(self.dense().map_err(|error| error.at(&start))?),
+            _ if self.eat("array<") => self.dense_array()?,
             _ if self.eat_word("true") => Attr::Bool(true),
             _ if self.eat_word("false") => Attr::Bool(false),
             _ if self.eat_word("unit") => Attr::Unit,
@@ -43,114 +57,67 @@ impl<'t> Cursor<'t> {
                 self.expect(">")?;
                 Attr::Shape(shape)
             }
-            Some(b'#' | b'a') => Attr::Opaque(self.verbatim("an attribute")?.into()),
+            Some(b'#' | b'a') => self.dialect_attr()?,
             _ => Attr::Type(self.ty()?),
         })
     }
 
-    fn number(&mut self) -> Result<&'t str> {
+    /// A number or a constant, and the type that follows it.
+    pub fn typed_attr(&mut self) -> Result<(Attr, Type)> {
+        let start = self.loc();
+        if self.peek() == Some(b'd') { self.constant() } else { self.number_attr() }.map_err(|error| error.at(&start))
+    }
+
+    pub(super) fn number(&mut self) -> Result<&'t str> {
         self.peek();
         let text = self.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
         if text.is_empty() { Err(self.expected("a number")) } else { Ok(text) }
     }
 
-    fn number_attr(&mut self) -> Result<Attr> {
+    /// A number with no type after it.
+    pub fn bare_number(&mut self) -> Result<Attr> {
+        let (start, text) = (self.loc(), self.number()?);
+        Ok(Attr::number(scalar(text, implied(text)).map_err(|error| error.at(&start))?, implied(text)))
+    }
+
+    fn number_attr(&mut self) -> Result<(Attr, Type)> {
         let text = self.number()?;
-        let implied = ElementType::Plain(if text.contains('.') { DType::F64 } else { DType::I64 });
-        Ok(match if self.eat(":") { self.ty()? } else { Type::Bare(implied) } {
-            Type::Bare(ElementType::Plain(dtype)) if dtype.is_float() => {
-                Attr::Float(Real(scalar(text, dtype)?.to()), dtype)
-            }
-            Type::Bare(ElementType::Plain(dtype)) => Attr::Int(scalar(text, dtype)?.to(), dtype),
-            other => Attr::Opaque(format!("{text} : {other}").into()),
+        let ty = if self.eat(":") { self.ty()? } else { Type::Bare(ElementType::Plain(implied(text))) };
+        let dtype = if let Type::Bare(element) = &ty { spelling::stored(element) } else { None };
+        Ok(match dtype {
+            Some(dtype) => (Attr::number(scalar(text, dtype)?, dtype), ty),
+            None => (Attr::Opaque(format!("{text} : {ty}").into()), ty),
         })
     }
 
-    /// Collects the elements, and gives the shape of their brackets.
-    fn literals(&mut self, all: &mut Vec<Literal<'t>>) -> Result<Vec<usize>> {
-        if self.eat("[") {
-            let rows = self.list("]", |cursor| cursor.literals(all))?;
-            ensure!(rows.windows(2).all(|pair| pair[0] == pair[1]), "the rows of a constant differ in length");
-            return Ok([vec![rows.len()], rows.into_iter().next().unwrap_or_default()].concat());
-        }
-        all.push(match self.peek() {
-            Some(b'"') => Literal::String(self.string()?),
-            _ if self.eat("(") => match self.list(")", Self::number)?[..] {
-                [real, imaginary] => Literal::Complex(real, imaginary),
-                _ => return Err(self.error("a complex number has two parts")),
-            },
-            _ => Literal::Number(self.number()?),
-        });
-        Ok(Vec::new())
+    fn dense_array(&mut self) -> Result<Attr> {
+        let Type::Bare(ElementType::Plain(dtype)) = self.ty()? else { return Err(self.error("an array holds numbers")) };
+        self.eat(":");
+        let values = self.list(">", |cursor| scalar(cursor.number()?, dtype))?;
+        Ok(Attr::DenseArray(Tensor::from_scalars(dtype, &[values.len()], &values)))
     }
 
-    fn dense(&mut self) -> Result<Tensor> {
-        let mut literals = Vec::new();
-        let given = if self.peek() == Some(b'>') { vec![0] } else { self.literals(&mut literals)? };
-        self.expect(">")?;
-        self.expect(":")?;
-        let ty = self.ty()?;
-        let sized = ty.dtype().zip(ty.static_shape()).filter(|(dtype, shape)| Tensor::size_of(*dtype, shape).is_some());
-        let (dtype, shape) = sized.ok_or_else(|| error!("a constant cannot be {ty}"))?;
-        if literals.is_empty() && shape.contains(&0) {
-            return Ok(Tensor::scalar(dtype, 0).broadcast(&shape));
-        }
-        ensure!(given.is_empty() || given == shape, "the elements have the shape {given:?}, but the type is {ty}");
-
-        let tensor = match &literals[..] {
-            [Literal::String(text)] if dtype != DType::String => {
-                let bytes = Bytes::from(
-                    text.strip_prefix(b"0x").and_then(|digits| hex::decode(digits).ok()).unwrap_or_default(),
-                );
-                let fitting =
-                    Tensor::from_bytes(dtype, &shape, bytes.clone()).or_else(|| Tensor::from_bytes(dtype, &[], bytes));
-                fitting.ok_or_else(|| error!("the string is not the bytes of {ty} in hexadecimal"))?
+    fn dialect_attr(&mut self) -> Result<Attr> {
+        let text = self.verbatim("an attribute")?;
+        let structured = || {
+            let (name, body) = text.strip_prefix('#')?.split_once('<')?;
+            let mut cursor = self.within(body)?;
+            if name.contains('.') {
+                let is_integer = |attr: &Attr| matches!(attr, Attr::Int(_, DType::I64));
+                let is_plain = |attr: &Attr| is_integer(attr) || matches!(attr, Attr::Array(all) if all.iter().all(is_integer));
+                return Some(Attr::Record(name.into(), cursor.entries(">").ok().filter(|fields| fields.iter().all(|(_, attr)| is_plain(attr)))?));
             }
-            _ if dtype == DType::String => {
-                let string = |literal| if let Literal::String(text) = literal { Some(Bytes::from(text)) } else { None };
-                Tensor::strings(
-                    &given,
-                    literals
-                        .into_iter()
-                        .map(string)
-                        .collect::<Option<_>>()
-                        .ok_or_else(|| error!("expected strings"))?,
-                )
-            }
-            _ => {
-                let values = literals.iter().map(|literal| match *literal {
-                    Literal::Number(text) if !dtype.is_complex() => scalar(text, dtype),
-                    Literal::Complex(re, im) if dtype.is_complex() => {
-                        Ok(Complex64::new(scalar(re, dtype.real())?.to(), scalar(im, dtype.real())?.to()).into())
-                    }
-                    _ => Err(error!("an element is not {dtype}")),
-                });
-                let values = values.collect::<Result<Vec<Scalar>>>()?;
-                Tensor::from_scalars(dtype, &given, &values)
-            }
+            let [kind, word] = [cursor.word(), cursor.word()];
+            (!word.is_empty() && cursor.eat(">")).then(|| Attr::Keyword(format!("{name}.{kind}").into(), word.into()))
         };
-        Ok(tensor.broadcast(&shape))
+        Ok(self.aliases.get(text).cloned().or_else(structured).unwrap_or_else(|| Attr::Opaque(text.into())))
     }
 }
 
-/// A hexadecimal float is its bits. MLIR's integers have no sign of their own, so each fits if either reading does.
-fn scalar(text: &str, dtype: DType) -> Result<Scalar> {
-    let integer = match text {
-        "true" | "false" => Some(i128::from(text == "true")),
-        _ => text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |digits| i128::from_str_radix(digits, 16).ok()),
-    };
-    let value = match dtype {
-        DType::F32 if !text.starts_with("0x") => text.parse::<f32>().ok().map(Scalar::from),
-        _ if dtype.is_float() && !text.starts_with("0x") => text.parse().ok().map(Scalar::Float),
-        _ if dtype.is_complex() || dtype == DType::String => None,
-        _ => integer.filter(|value| (-1 << (8 * dtype.size() - 1)..1 << (8 * dtype.size())).contains(value)).and_then(
-            |value| {
-                Some(
-                    Tensor::from_bytes(dtype, &[], Bytes::copy_from_slice(&value.to_le_bytes()[..dtype.size()]))?
-                        .get(0),
-                )
-            },
-        ),
-    };
-    value.ok_or_else(|| error!("'{text}' is not {dtype}"))
+fn implied(number: &str) -> DType {
+    match number {
+        "true" | "false" => DType::Bool,
+        _ if number.contains('.') => DType::F64,
+        _ => DType::I64,
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use litemill_ir::{Error, Loc, Result, Type};
+use litemill_ir::{Attr, Error, Loc, Result};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -17,14 +17,48 @@ pub struct Cursor<'t> {
     line: u32,
     line_start: usize,
     depth: usize,
-    /// The types that the text has given names, as in `!name = type`.
-    pub aliases: FxHashMap<&'t str, Type>,
+    /// What the text has given names to, as in `!name = type` or `#name = attribute`.
+    pub(super) aliases: FxHashMap<&'t str, Attr>,
+    /// The hexadecimal digits of each resource, once one is needed.
+    pub(super) resources: Option<FxHashMap<SmolStr, &'t str>>,
+}
+
+/// What matters of a `loc(...)`.
+pub(super) enum Location<'t> {
+    Name(SmolStr),
+    Alias(&'t str),
+    Other,
 }
 
 impl<'t> Cursor<'t> {
-    pub fn new(text: &'t str) -> Cursor<'t> {
+    pub(super) fn new(text: &'t str, line: u32) -> Cursor<'t> {
         let text = text.trim_start_matches('\u{feff}');
-        Cursor { text, position: 0, line: 1, line_start: 0, depth: 0, aliases: FxHashMap::default() }
+        Cursor { text, position: 0, line, line_start: 0, depth: 0, aliases: FxHashMap::default(), resources: None }
+    }
+
+    /// A cursor on a part of the text that was skipped. Such parts do not nest, or each would be read many times.
+    pub(super) fn within(&self, part: &'t str) -> Option<Cursor<'t>> {
+        (!part.contains('#')).then(|| Cursor { depth: self.depth, ..Cursor::new(part, self.line) })
+    }
+
+    /// A cursor at the last place that has this mark.
+    pub(super) fn last_from(&self, mark: &str) -> Option<Cursor<'t>> {
+        memchr::memmem::rfind(self.text.as_bytes(), mark.as_bytes()).map(|start| Cursor::new(&self.text[start..], 1))
+    }
+
+    pub(super) fn position(&self) -> usize {
+        self.position
+    }
+
+    pub(super) fn since(&self, start: usize) -> &'t str {
+        &self.text[start..self.position]
+    }
+
+    /// The text that `read` passes.
+    pub fn spanned<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<&'t str> {
+        self.peek();
+        let start = self.position;
+        read(self).map(|_| self.since(start))
     }
 
     fn rest(&self) -> &'t [u8] {
@@ -141,6 +175,15 @@ impl<'t> Cursor<'t> {
         }
     }
 
+    /// The digits of a string that starts with `0x` and has no escapes. It may be most of the text.
+    pub(super) fn hex_string(&mut self) -> Option<&'t str> {
+        self.peek();
+        let digits = self.rest().strip_prefix(b"\"0x")?;
+        let length = memchr::memchr3(b'"', b'\\', b'\n', digits).filter(|&end| digits[end] == b'"')?;
+        self.position += length + 4;
+        Some(&self.text[self.position - 1 - length..self.position - 1])
+    }
+
     pub fn descend(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
@@ -189,6 +232,7 @@ impl<'t> Cursor<'t> {
         while open > 0 {
             match self.rest() {
                 [] => return Err(self.error("a bracket is not closed")),
+                [b'"', ..] if self.hex_string().is_some() => (),
                 [b'"', ..] => drop(self.string()?),
                 [b'-', b'>', ..] => self.position += 2,
                 &[byte, ..] => {
@@ -200,14 +244,16 @@ impl<'t> Cursor<'t> {
         Ok(())
     }
 
-    /// Reads a `loc(...)`, if there is one. Only one that starts with a name is kept.
-    pub fn location(&mut self) -> Result<Option<Loc>> {
+    /// Reads a `loc(...)`, if there is one.
+    pub(super) fn location(&mut self) -> Result<Option<Location<'t>>> {
         if !self.eat("loc(") {
             return Ok(None);
         }
-        let name = if self.peek() == Some(b'"') { Some(self.name()?) } else { None };
-        let is_file = self.eat(":");
-        self.skip_to_close()?;
-        Ok(name.filter(|_| !is_file).map(Loc::Name))
+        let location = match self.peek() {
+            Some(b'"') => Some(self.name()?).filter(|_| !self.eat(":")).map_or(Location::Other, Location::Name),
+            Some(b'#') => Location::Alias(self.verbatim("an alias")?),
+            _ => Location::Other,
+        };
+        self.skip_to_close().map(|()| Some(location))
     }
 }

@@ -1,231 +1,143 @@
-//! Reads a module from text: its functions, regions and ops.
+//! Reads a module from text.
 
 mod attrs;
+mod constants;
 mod cursor;
+mod function;
 mod types;
 
-use litemill_ir::ops::Terminator;
-use litemill_ir::{
-    Attr, Attrs, Block, Function, Graph, Loc, Module, Op, Place, Result, Signature, Type, Value, Variable,
-};
-use litemill_ir::{ensure, verify};
+use litemill_ir::{Attrs, Loc, Module, Node, Result, Variable, verify};
 use rustc_hash::FxHashMap;
 
 use crate::spelling;
-use cursor::Cursor;
+pub use cursor::Cursor;
+use cursor::Location;
+pub use function::{Parsed, Parser};
+
+/// Reads what follows an op's name, if the op has a syntax of its own. It is told how many results are named.
+pub type Syntax = fn(&mut Parser, &str, usize) -> Option<Result<Parsed>>;
 
 /// Parses and verifies a module. An error carries its line and column.
-pub fn parse(text: &str) -> Result<Module> {
-    let mut cursor = Cursor::new(text);
-    let mut module = Module::default();
-    while cursor.peek() == Some(b'!') {
-        let name = cursor.verbatim("a name")?;
-        cursor.expect("=")?;
-        let ty = cursor.ty()?;
-        cursor.aliases.insert(name, ty);
-    }
-    if cursor.eat_word("module") {
-        module.attrs = cursor.attributes()?;
-        cursor.expect("{")?;
-        while !cursor.eat("}") {
-            item(&mut cursor, &mut module)?;
-        }
-        cursor.location()?;
-    }
-    while cursor.peek().is_some() {
-        item(&mut cursor, &mut module)?;
-    }
-    verify(&module)?;
-    Ok(module)
+pub fn parse(text: &str, syntax: Syntax) -> Result<Module> {
+    parse_from(Cursor::new(text, 1), syntax)
+}
+
+/// Parses each part of a file of tests. Lines that start with `// -----` separate them.
+pub fn parse_parts(text: &str, syntax: Syntax) -> impl Iterator<Item = Result<Module>> {
+    let marks = memchr::memmem::find_iter(text.as_bytes(), "\n// -----").chain([text.len()]);
+    marks.scan((0, 1), move |(start, line), end| {
+        let part = &text[std::mem::replace(start, end)..end];
+        let cursor = Cursor::new(part, *line);
+        *line += memchr::memchr_iter(b'\n', part.as_bytes()).count() as u32;
+        Some(parse_from(cursor, syntax))
+    })
 }
 
 /// Parses a dictionary of attributes, with its braces.
 pub fn parse_attrs(text: &str) -> Result<Attrs> {
-    Cursor::new(text).dict()
+    Cursor::new(text, 1).dict()
 }
 
-fn item(cursor: &mut Cursor, module: &mut Module) -> Result<()> {
-    let start = cursor.loc();
-    if cursor.eat_word("func.func") {
-        let parser = FunctionParser { cursor, graph: Graph::default(), values: FxHashMap::default() };
-        module.functions.push(parser.function().map_err(|error| error.at(&start))?);
-    } else if cursor.eat(&format!("\"{}\"()", spelling::VARIABLE)) {
-        let attrs = cursor.dict()?;
-        cursor.expect(":")?;
-        cursor.function_type()?;
-        let read = || Ok(Variable { name: attrs.get("name")?, ty: attrs.get("type")?, initial: attrs.get("value")? });
-        module.variables.push(read().map_err(|error: litemill_ir::Error| error.at(&start))?);
-    } else {
-        return Err(cursor.expected("a function"));
+fn parse_from(cursor: Cursor, syntax: Syntax) -> Result<Module> {
+    let mut file = File { cursor, syntax, module: Module::default(), locations: FxHashMap::default(), located: Vec::new() };
+    while file.cursor.peek().is_some() {
+        file.item()?;
     }
-    Ok(())
+    let File { mut module, locations, located, .. } = file;
+    for (function, node, alias) in located {
+        if let Some(Location::Name(name)) = locations.get(alias) {
+            module.functions[function].graph[node].loc = Loc::Name(name.clone());
+        }
+    }
+    verify(&module).map(|()| module)
 }
 
-struct FunctionParser<'c, 't> {
-    cursor: &'c mut Cursor<'t>,
-    graph: Graph,
-    /// The values in scope, by name and result number.
-    values: FxHashMap<(&'t str, usize), Value>,
+struct File<'t> {
+    cursor: Cursor<'t>,
+    syntax: Syntax,
+    module: Module,
+    /// The locations that have aliases, and the nodes of each function that use one, often before it is defined.
+    locations: FxHashMap<&'t str, Location<'t>>,
+    located: Vec<(usize, Node, &'t str)>,
 }
 
-/// A node as the text gives it.
-struct Parsed {
-    op: Op,
-    operands: Vec<Value>,
-    operand_types: Vec<Type>,
-    results: Vec<Type>,
-    regions: Vec<Block>,
-}
+impl File<'_> {
+    fn item(&mut self) -> Result<()> {
+        let (start, cursor) = (self.cursor.loc(), &mut self.cursor);
+        match cursor.peek() {
+            Some(b'!' | b'#') => self.alias(),
+            // Resources are read when a constant needs one.
+            _ if cursor.eat("{-#") => cursor.skip_to_close(),
+            _ if cursor.eat_word("module") || cursor.eat_word("builtin.module") => self.module(),
+            _ if cursor.eat("\"builtin.module\"()") => self.generic_module(),
+            _ if cursor.eat_word("func.func") => self.function(false),
+            _ if cursor.eat("\"func.func\"()") => self.function(true),
+            _ if cursor.eat(&format!("\"{}\"()", spelling::VARIABLE)) => self.variable(),
+            // How a model is spread over devices means nothing on one.
+            _ if cursor.eat_word("sdy.mesh") || cursor.eat("\"sdy.mesh\"") => {
+                cursor.take_while(|byte| !matches!(byte, b'\r' | b'\n'));
+                Ok(())
+            }
+            _ => Err(cursor.expected("a function")),
+        }
+        .map_err(|error| error.at(&start))
+    }
 
-impl<'t> FunctionParser<'_, 't> {
-    fn function(mut self) -> Result<Function> {
-        let public = self.cursor.eat_word("public") || !self.cursor.eat_word("private");
-        let name = self.cursor.symbol()?;
+    fn alias(&mut self) -> Result<()> {
+        let cursor = &mut self.cursor;
+        let name = cursor.verbatim("a name")?;
+        cursor.expect("=")?;
+        if let Some(location) = cursor.location()? {
+            self.locations.insert(name, location);
+        } else {
+            let meaning = cursor.attr()?;
+            cursor.aliases.insert(name, meaning);
+        }
+        Ok(())
+    }
+
+    fn module(&mut self) -> Result<()> {
+        let name = if self.cursor.peek() == Some(b'@') { Some(self.cursor.symbol()?) } else { None };
+        self.module.attrs = self.cursor.attributes()?;
+        name.into_iter().for_each(|name| self.module.attrs.set(spelling::NAME, name));
+        self.items()?;
+        self.cursor.location().map(drop)
+    }
+
+    fn generic_module(&mut self) -> Result<()> {
+        let mut attrs = self.cursor.properties()?;
         self.cursor.expect("(")?;
-        self.arguments(Graph::ENTRY)?;
-        let declared = if self.cursor.eat("->") { self.cursor.result_types()? } else { Vec::new() };
-        let mut attrs = self.cursor.attributes()?;
-        self.cursor.expect("{")?;
-        self.nodes(Graph::ENTRY)?;
-        self.cursor.location()?;
-
-        let returned = self.graph.yielded(Graph::ENTRY).iter().map(|&value| &self.graph[value].ty);
-        ensure!(returned.eq(&declared), "'{name}' does not return the types that it declares");
-        let mut signature = Signature::numbered(self.graph[Graph::ENTRY].arguments().len(), declared.len());
-        let Signature { inputs, outputs, aliases } = &mut signature;
-        for (key, names) in [(spelling::INPUTS, inputs), (spelling::OUTPUTS, outputs), (spelling::ALIASES, aliases)] {
-            if let Some(given) = attrs.remove(key) {
-                *names = given.read(key)?;
-            }
-        }
-        Ok(Function { name, signature: public.then_some(signature), attrs, graph: self.graph })
+        self.items()?;
+        self.cursor.expect(")")?;
+        self.cursor.end_generic(&mut attrs)?;
+        self.module.attrs = attrs;
+        self.cursor.location().map(drop)
     }
 
-    fn define(&mut self, name: &'t str, values: &[Value]) -> Result<()> {
-        for (index, &value) in values.iter().enumerate() {
-            if self.values.insert((name, index), value).is_some() {
-                return Err(self.cursor.error(format_args!("%{name} is defined twice")));
-            }
-        }
-        Ok(())
-    }
-
-    fn arguments(&mut self, block: Block) -> Result<()> {
-        let arguments = self.cursor.list(")", |cursor| {
-            let name = cursor.value_name()?;
-            cursor.expect(":")?;
-            let ty = cursor.ty()?;
-            cursor.location()?;
-            Ok((name, ty))
-        })?;
-        arguments.into_iter().try_for_each(|(name, ty)| {
-            let value = self.graph.add_argument(block, ty);
-            self.define(name, &[value])
-        })
-    }
-
-    fn nodes(&mut self, block: Block) -> Result<()> {
-        while !self.cursor.eat("}") {
-            let start = self.cursor.loc();
-            self.node(block, start.clone()).map_err(|error| error.at(&start))?;
-        }
-        Ok(())
-    }
-
-    fn region(&mut self) -> Result<Block> {
+    fn items(&mut self) -> Result<()> {
         self.cursor.expect("{")?;
         self.cursor.descend()?;
-        let (block, outer) = (self.graph.add_block(), self.graph.value_count());
-        if self.cursor.eat("^") {
-            self.cursor.word();
-            if self.cursor.eat("(") {
-                self.arguments(block)?;
-            }
-            self.cursor.expect(":")?;
+        while !self.cursor.eat("}") {
+            self.item()?;
         }
-        self.nodes(block)?;
-        self.values.retain(|_, value| value.index() < outer);
         self.cursor.ascend();
-        Ok(block)
+        Ok(())
     }
 
-    fn node(&mut self, block: Block, start: Loc) -> Result<()> {
-        let names = match self.cursor.peek() {
-            Some(b'%') => self.cursor.list("=", |c| Ok((c.value_name()?, if c.eat(":") { c.count()? } else { 1 })))?,
-            _ => Vec::new(),
-        };
-        let parsed = if self.cursor.eat_word("return") || self.cursor.eat_word("func.return") {
-            self.return_op()?
-        } else if self.cursor.eat_word("call") || self.cursor.eat_word("func.call") {
-            let callee = Attr::Function(self.cursor.symbol()?);
-            self.generic_op("func.call", litemill_ir::attrs! { callee: callee })?
-        } else if self.cursor.peek() == Some(b'"') {
-            let name = self.cursor.name()?;
-            self.generic_op(&name, Attrs::default())?
-        } else {
-            return Err(self.cursor.expected("an op in the generic form, with its name in quotes"));
-        };
-
-        let (given, named) = (parsed.operands.len(), names.iter().map(|(_, count)| count).sum::<usize>());
-        ensure!(
-            given == parsed.operand_types.len(),
-            "there are {given} operands but {} types",
-            parsed.operand_types.len()
-        );
-        for (&operand, stated) in parsed.operands.iter().zip(&parsed.operand_types) {
-            ensure!(self.graph[operand].ty == *stated, "an operand is {}, not {stated}", self.graph[operand].ty);
-        }
-        ensure!(
-            names.is_empty() || named == parsed.results.len(),
-            "{named} names for {} results",
-            parsed.results.len()
-        );
-        let loc = self.cursor.location()?.unwrap_or(start);
-        let node =
-            self.graph.add_node(Place::End(block), parsed.op, &parsed.operands, parsed.results, &parsed.regions, loc);
-        let mut results = self.graph[node].results().to_vec();
-        names.into_iter().try_for_each(|(name, count)| self.define(name, &Vec::from_iter(results.drain(..count))))
+    fn function(&mut self, generic: bool) -> Result<()> {
+        let mut parser = Parser::new(&mut self.cursor, self.syntax);
+        let function = if generic { parser.generic_function() } else { parser.function() }?;
+        let index = self.module.functions.len();
+        self.located.extend(parser.located.into_iter().map(|(node, alias)| (index, node, alias)));
+        self.module.functions.extend(function);
+        self.cursor.location().map(drop)
     }
 
-    fn operands(&mut self, end: &str) -> Result<Vec<Value>> {
-        self.cursor.list(end, |cursor| {
-            let start = cursor.loc();
-            let (name, index) = (cursor.value_name()?, if cursor.eat("#") { cursor.count()? } else { 0 });
-            self.values
-                .get(&(name, index))
-                .copied()
-                .ok_or_else(|| litemill_ir::error!("%{name} is not defined").at(&start))
-        })
-    }
-
-    fn return_op(&mut self) -> Result<Parsed> {
-        let operands = if self.cursor.peek() == Some(b'%') { self.operands(":")? } else { Vec::new() };
-        let mut operand_types = Vec::new();
-        while !operands.is_empty() && (operand_types.is_empty() || self.cursor.eat(",")) {
-            operand_types.push(self.cursor.ty()?);
-        }
-        Ok(Parsed { op: Terminator::Return.into(), operands, operand_types, results: Vec::new(), regions: Vec::new() })
-    }
-
-    fn generic_op(&mut self, name: &str, mut attrs: Attrs) -> Result<Parsed> {
-        self.cursor.expect("(")?;
-        let operands = self.operands(")")?;
-        if self.cursor.eat("<") {
-            attrs = self.cursor.dict()?;
-            self.cursor.expect(">")?;
-        }
-        let mut regions = Vec::new();
-        if self.cursor.eat("(") {
-            while regions.is_empty() || self.cursor.eat(",") {
-                regions.push(self.region()?);
-            }
-            self.cursor.expect(")")?;
-        }
-        if self.cursor.peek() == Some(b'{') {
-            self.cursor.dict()?.iter().for_each(|(name, attr)| attrs.set(name.clone(), attr.clone()));
-        }
-        self.cursor.expect(":")?;
-        let (operand_types, results) = self.cursor.function_type()?;
-        Ok(Parsed { op: Op::from_spelling(name, attrs)?, operands, operand_types, results, regions })
+    fn variable(&mut self) -> Result<()> {
+        let mut attrs = Attrs::default();
+        self.cursor.end_generic(&mut attrs)?;
+        let initial = attrs.get("value")?;
+        self.module.variables.push(Variable { name: attrs.get("name")?, ty: attrs.get("type")?, initial });
+        Ok(())
     }
 }

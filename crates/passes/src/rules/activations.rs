@@ -35,6 +35,28 @@ pub fn leaky_relu(y: Val) -> Option<Val> {
     })
 }
 
+/// `1 / (1 + exp(-x)) → sigmoid(x)`
+pub fn sigmoid(y: Val) -> Option<Val> {
+    let [_, sum] = y.of(Binary::Div).filter(|[one, _]| one.splat() == Some(1.0))?;
+    let [power, _] = sum.of(Binary::Add).filter(|[_, one]| one.splat() == Some(1.0))?;
+    power.of(Unary::Exp).and_then(|[negated]| negated.of(Unary::Neg)).map(|[x]| x.sigmoid())
+}
+
+/// `select(x > 0, x, x * a) → leaky_relu(x, a)`, and likewise for `elu`.
+pub fn rectifier(y: Val) -> Option<Val> {
+    let [is_positive, x, below] = y.of(Select)?;
+    let tests = |test: Val| matches!(test.def(), Some((Compare::Greater | Compare::GreaterEqual, [same, zero])) if same == x && zero.splat() == Some(0.0));
+    if !tests(is_positive) || !x.dtype().is_float() {
+        return None;
+    }
+    if let Some([_, slope]) = below.of(Binary::Mul).filter(|&[same, _]| same == x) {
+        return slope.splat().filter(|&slope| slope > 0.0 && slope < 1.0).map(|slope| x.apply(LeakyRelu { slope: Real(slope) }));
+    }
+    // What it is where it is not chosen does not matter.
+    let [argument] = below.of(Special::Expm1)?;
+    (argument.of(Select).filter(|&[test, _, _]| tests(test)).map_or(argument, |[_, _, x]| x) == x).then(|| x.apply(Activation::Elu))
+}
+
 /// `x * gate(x) → gelu(x)` or `hard_swish(x)`, however the constants are grouped.
 pub fn gated_activation(y: Val) -> Option<Val> {
     let mut factors = Vec::new();

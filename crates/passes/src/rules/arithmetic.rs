@@ -10,10 +10,16 @@ pub fn constant_last(y: Val) -> Option<Val> {
     (op.is_commutative() && a.is_constant() && !b.is_constant()).then(|| b.binary(op, a))
 }
 
-/// `x + 0 → x`, `x * 1 → x`, and likewise for `-` and `/`.
+/// `x + 0 → x`, `x * 1 → x`, and likewise for `-`, `/`, `max` and `min`.
 pub fn neutral_operand(y: Val) -> Option<Val> {
     let (op, [x, other]) = y.def::<Binary, 2>()?;
-    (other.splat()? == if matches!(op, Binary::Add | Binary::Sub) { 0.0 } else { 1.0 }).then_some(x)
+    let neutral = match op {
+        Binary::Add | Binary::Sub => 0.0,
+        Binary::Max => f64::NEG_INFINITY,
+        Binary::Min => f64::INFINITY,
+        _ => 1.0,
+    };
+    (other.splat()? == neutral).then_some(x)
 }
 
 /// `x - c → x + -c`, which is exact, and may be a bias.
@@ -35,6 +41,11 @@ pub fn small_power(y: Val) -> Option<Val> {
         -1.0 if x.dtype().is_float() => 1.0 / x,
         _ => return None,
     })
+}
+
+/// `x * x → square(x)`
+pub fn square(y: Val) -> Option<Val> {
+    y.of(Binary::Mul).filter(|[a, b]| a == b && a.dtype().is_float()).map(|[x, _]| x.square())
 }
 
 /// `1 / sqrt(x) → rsqrt(x)`

@@ -21,7 +21,7 @@ impl<'b> Layer<'b> {
         };
         let (op, operands) = parts(product)?;
         let is_layer = matches!(op, Op::MatMul(_) | Op::Conv(_) | Op::ConvTranspose(ConvTranspose { groups: 1, .. }));
-        (is_layer && operands[1].is_constant() && y.dtype().is_float()).then_some(Layer { product, bias })
+        (is_layer && operands[1].is_stored() && y.dtype().is_float()).then_some(Layer { product, bias })
     }
 }
 
@@ -100,6 +100,6 @@ pub fn matrix_weights(y: Val) -> Option<Val> {
     let (op, [x, weights]) = y.def::<MatMul, 2>()?;
     let shape = weights.shape();
     let (batch, matrix) = shape.split_at(shape.len() - 2);
-    let applies = weights.is_constant() && !batch.is_empty() && batch.iter().all(|size| *size == Dim::ONE);
+    let applies = weights.is_stored() && !batch.is_empty() && batch.iter().all(|size| *size == Dim::ONE);
     applies.then(|| x.binary(op, weights.reshape(matrix)).raise_to(y.rank()))
 }

@@ -33,6 +33,12 @@ pub fn broadcast_as_reshape(y: Val) -> Option<Val> {
     Some(x.raise_to(y.rank()))
 }
 
+/// `reshape(broadcast(c)) → broadcast(c)`, for one number and any op that rearranges one tensor.
+pub fn moved_fill(y: Val) -> Option<Val> {
+    let [number, _] = parts(y)?.1[0].of(Broadcast).filter(|[number, _]| number.count() == Dim::ONE)?;
+    Some(number.reshape(&[]).broadcast(&y.shape()))
+}
+
 /// `broadcast(broadcast(x)) → broadcast(x)`
 pub fn merge_broadcasts(y: Val) -> Option<Val> {
     let [inner, shape] = y.of(Broadcast)?;

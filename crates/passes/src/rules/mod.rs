@@ -6,8 +6,12 @@
 mod activations;
 mod arithmetic;
 mod convolution;
+mod erfc;
 mod layers;
 mod layout;
+mod quantized;
+mod resizing;
+mod statistics;
 mod transposes;
 
 use litemill_ir::ops::{Binary, Unary};
@@ -17,37 +21,40 @@ pub type Rule = for<'b> fn(Val<'b>) -> Option<Val<'b>>;
 
 /// The rules that may match an op, in the order to try them.
 pub fn for_op(op: &Op) -> &'static [Rule] {
-    use {activations::*, arithmetic::*, convolution::*, layers::*, layout::*, transposes::*};
+    use {activations::*, arithmetic::*, convolution::*, erfc::*, layers::*, layout::*, quantized::*, resizing::*, statistics::*, transposes::*};
     macro_rules! elementwise {
         ($($rule:ident),*) => { &[$($rule,)* drop_broadcast, sink_transpose, sink_reshape] };
     }
     match op {
         Op::Binary(Binary::Complex) => &[],
         Op::Binary(Binary::Add) => elementwise![constant_last, neutral_operand, merge_biases],
-        Op::Binary(Binary::Sub) => elementwise![neutral_operand, subtract_constant],
-        Op::Binary(Binary::Mul) => elementwise![constant_last, neutral_operand, gated_activation, scale_into_layer],
-        Op::Binary(Binary::Div) => elementwise![neutral_operand, gated_activation, scale_into_layer, reciprocal_root],
-        Op::Binary(Binary::Max | Binary::Min) => elementwise![constant_last, bound_to_clamp, leaky_relu],
+        Op::Binary(Binary::Sub) => elementwise![neutral_operand, subtract_constant, log_softmax],
+        Op::Binary(Binary::Mul) => elementwise![constant_last, neutral_operand, gated_activation, scale_into_layer, square],
+        Op::Binary(Binary::Div) => elementwise![neutral_operand, gated_activation, scale_into_layer, reciprocal_root, sigmoid, softmax, mean, average_pool],
+        Op::Binary(Binary::Max | Binary::Min) => elementwise![constant_last, neutral_operand, bound_to_clamp, leaky_relu],
         Op::Binary(Binary::Pow) => elementwise![small_power],
         Op::Unary(Unary::Square) => elementwise![squared_difference],
         Op::Unary(Unary::Neg | Unary::Not) => elementwise![involution],
         Op::Unary(Unary::Real | Unary::Imag) => &[part_of_complex],
         Op::Cast(_) => elementwise![merge_casts],
         Op::Clamp(_) => elementwise![merge_clamps],
-        Op::Select(_) => elementwise![decided_select],
+        Op::Select(_) => elementwise![decided_select, rectifier, expanded_erfc],
         Op::Binary(_) | Op::Compare(_) | Op::Unary(_) | Op::Special(_) | Op::Activation(_) | Op::LeakyRelu(_) => {
             elementwise![]
         }
-        Op::Reshape(_) => &[merge_reshapes, dense_keeping_axes, reduce_keeping_axes],
-        Op::Transpose(_) => &[merge_transposes, transpose_as_reshape],
+        Op::Reshape(_) => &[moved_fill, merge_reshapes, dense_keeping_axes, reduce_keeping_axes],
+        Op::Transpose(_) => &[moved_fill, merge_transposes, transpose_as_reshape],
         Op::Broadcast(_) => &[broadcast_as_reshape, merge_broadcasts],
-        Op::Slice(_) => &[merge_slices, slice_of_concat],
+        Op::Slice(_) => &[moved_fill, merge_slices, slice_of_concat],
         Op::Concat(_) => &[drop_empty_parts, sink_transpose_past_concat],
         Op::Pad(_) => &[sink_transpose_past_pad],
         Op::Reverse(_) => &[merge_reverses],
         Op::Reduce(_) => &[reduce_of_ones, sink_transpose_past_reduce],
-        Op::Gather(_) => &[gather_as_slice],
-        Op::MatMul(_) => &[matrix_weights, transpose_into_matmul],
+        Op::Gather(_) => &[gather_as_slice, nearest_resize],
+        Op::Resize(_) => &[merge_resizes],
+        Op::Quantize(_) => &[requantize, accumulator],
+        Op::Dequantize(_) => &[needless_rounding],
+        Op::MatMul(_) => &[matrix_weights, transpose_into_matmul, linear_resize],
         Op::Conv(_) => &[pad_into_conv],
         Op::BatchToSpace(_) => &[dilated_conv],
         _ => &[],

@@ -81,30 +81,38 @@ pub fn supported_ops() -> impl Iterator<Item = (&'static str, Vec<&'static str>)
     FAMILIES.iter().map(|(title, rows)| (*title, rows.iter().flat_map(|(names, _)| *names).copied().collect()))
 }
 
-impl Translate for State {
+struct Lifter<'a> {
+    state: &'a State,
+    others: &'a (dyn Translate + Sync),
+}
+
+impl Translate for Lifter<'_> {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
-        let Op::Foreign(op) = site.op else {
-            self.observe(site.op);
+        let (state, Op::Foreign(op)) = (self.state, site.op) else {
+            self.state.observe(site.op);
             return None;
         };
-        let name = op.name.strip_prefix("tf.")?;
-        Some(BY_NAME.get(name)?(&Node { b: site.b, name, attrs: &op.attrs, site, state: self }))
+        match op.name.strip_prefix("tf.").and_then(|name| BY_NAME.get_key_value(name)) {
+            Some((name, lift)) => Some(lift(&Node { b: site.b, name, attrs: &op.attrs, operands: site.operands, site, state })),
+            None => self.others.translate(site),
+        }
     }
 }
 
 /// Lifts the entries of a module, with every call inlined. A variable that none of them writes becomes a constant.
-pub fn lift(module: &Module) -> Result<Module> {
+/// `others` is asked about each op that has no lift here.
+pub fn lift(module: &Module, others: &(dyn Translate + Sync)) -> Result<Module> {
     let mut state = State::new(module);
     if let Some(Attr::Function(name)) = module.attrs.find(INITIALIZER) {
         let initializer = module.function(name).ok_or_else(|| error!("there is no function '{name}'"))?;
-        let graph = rebuild(module, initializer, state.initializing(true))?.finish();
+        let graph = rebuild(module, initializer, &Lifter { state: state.initializing(true), others })?.finish();
         state.initializing(false).set_failed_initializers(refusals(&graph));
     }
     // Each variable is taken to be constant until a write to it turns up.
     let entries: Vec<_> = module.entries().map(|(function, _)| function).collect();
     loop {
         let lifted =
-            entries.par_iter().map(|function| Ok(function.with_graph(rebuild(module, function, &state)?.finish())));
+            entries.par_iter().map(|function| Ok(function.with_graph(rebuild(module, function, &Lifter { state: &state, others })?.finish())));
         let functions = lifted.collect::<Result<_>>()?;
         if !state.adopt_writes() {
             return Ok(Module { variables: state.into_written_variables(), functions, ..Module::default() });

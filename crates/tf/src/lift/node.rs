@@ -11,6 +11,7 @@ pub struct Node<'a, 'b> {
     /// Without its dialect: `MatMul`.
     pub name: &'a str,
     pub attrs: &'a Attrs,
+    pub operands: &'a [Val<'b>],
     pub site: &'a Site<'a, 'b>,
     pub state: &'a State,
 }

@@ -75,12 +75,7 @@ lifts!(match op {
         let x = (draw(n, &shape.to_sizes(), false) * 2 - 1) * WITHIN;
         (inverse_erf(x, 1.0 - x.square()) * SQRT_2).clamp(-2.0, 2.0).cast(n.dtype(0)?)
     },
-    RandomUniformInt => |n, [shape, low, high]| {
-        // Three draws make 63 random bits, so that any range is covered evenly.
-        let draws = (draw(n, &[&dims![3], &shape.to_sizes()[..]].concat(), false) * (1 << 21)).cast(DType::I64);
-        let bits = (draws.pick(0, 0) * (1 << 21) + draws.pick(0, 1)) * (1 << 21) + draws.pick(0, 2);
-        bits.floor_mod(high.cast(DType::I64) - low.cast(DType::I64)).cast(low.dtype()) + low
-    },
+    RandomUniformInt => |_, [shape, low, high]| integers(&shape.to_sizes(), low, high),
     RandomShuffle => |n, [x]| match x.shape().first() {
         Some(rows) => x.gather(top_k(draw(n, std::slice::from_ref(rows), false), rows)?[1], 0),
         None => x,

@@ -3,7 +3,6 @@
 use litemill_ir::{Block, Graph, Node, Value};
 use rustc_hash::FxHashSet;
 
-use super::layout::constant_shape;
 use super::prelude::*;
 
 /// Adapts each block of a lowered function to how the runtime calls it.
@@ -106,7 +105,5 @@ fn opaque(x: Val) -> Val {
 }
 
 fn copy(x: Val) -> Val {
-    let b = x.builder();
-    let shape = constant_shape(b, &x.shape()).map(whole);
-    emit(b, &RESHAPE, Attrs::default(), &[x, shape.unwrap_or_else(|| shape_of(x, x.rank()))], x.ty())
+    emit(x.builder(), &RESHAPE, Attrs::default(), &[x, own_shape(x)], x.ty())
 }

@@ -43,6 +43,7 @@ impl<'b> Site<'_, 'b> {
             String if only_moves => return self.move_strings(data).map(|moved| vec![moved]),
             F64 if only_moves => (I64, true),
             U64 if ignores_sign => (I64, true),
+            _ if narrow.is_narrow() => bail!("LiteRT has no {narrow}"),
             F16 | BF16 | F64 => (F32, false),
             I8 | U8 | I16 | U16 if matches!(self.op, Op::Pool(_) | Op::Resize(_)) => (F32, false),
             Bool | I8 | U8 | I16 | U16 => (I32, false),

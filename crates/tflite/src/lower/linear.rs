@@ -65,7 +65,9 @@ fn no_value(b: &Builder) -> Val<'_> {
 }
 
 fn dense<'b>(y: Val<'b>, op: &MatMul, x: Val<'b>, weights: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {
-    weights.constant().filter(|weights| weights.rank() == 2 && !weights.is_empty())?;
+    if !weights.is_stored() || weights.rank() != 2 || weights.count() == Dim::ZERO {
+        return None;
+    }
     let x = x.transposed_if(op.transpose_a);
     let weights = whole(weights.transposed_if(!op.transpose_b));
     let is_too_deep = x.rank() > FULLY_CONNECTED.max_rank;

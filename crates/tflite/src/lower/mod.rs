@@ -8,6 +8,7 @@ mod integers;
 mod layout;
 mod legalize;
 mod linear;
+mod quantized;
 mod reduce;
 mod shapes;
 mod signal;
@@ -48,6 +49,8 @@ pub fn lower(module: &Module) -> Result<Lowered> {
             state::call_initializer(&b);
         }
         let refusals = b.lower(&lowering);
+        b.edit(Graph::remove_dead_code);
+        quantized::fuse(&b);
         aliases::merge_reshapes(&b);
         state::merge_handles(&b);
         b.merge_duplicates();
@@ -128,6 +131,7 @@ impl<'b> Site<'_, 'b> {
             (Op::Compare(op), _) => arithmetic::compare(self, *op)?,
             (Op::Select(_), _) => self.elementwise(&SELECT_V2, Attrs::default())?,
             (Op::Cast(op), &[x]) => arithmetic::cast(self, x, op.to)?,
+            (Op::Bitcast(op), &[x]) if [op.to, x.dtype()].iter().any(|dtype| dtype.bits() < 8) => bail!("LiteRT reads only whole bytes"),
             (Op::Bitcast(_), _) => self.builtin(&BITCAST, Attrs::default(), self.operands)?,
             (Op::Activation(op), _) => arithmetic::activation(self, *op)?,
             (Op::Clamp(op), _) => arithmetic::clamp(self, op)?,
@@ -154,6 +158,8 @@ impl<'b> Site<'_, 'b> {
             (Op::Rfft(_), &[x]) => signal::rfft(self, x)?,
             (Op::Lookup(op), &[keys]) => state::look_up(self, op, keys),
             (Op::Random(op), &[shape]) => state::random(self, op, shape),
+            (Op::Quantize(op), &[x]) => quantized::quantize(self, &op.to, x)?,
+            (Op::Dequantize(op), &[x]) => quantized::dequantize(self, &op.from, x)?,
             (Op::Read(op), []) => state::read(self, op)?,
             _ => return self.decomposed().map(Some),
         };
@@ -226,9 +232,17 @@ mod prelude {
 
     /// Lowers a constant at once and as it is, which is how delegates want their weights.
     pub fn whole(x: Val) -> Val {
-        let Some(value) = x.constant() else { return x };
+        x.constant().map_or(x, |value| constant(x.builder(), value, x.ty()))
+    }
+
+    pub fn constant(b: &Builder, value: Tensor, ty: Type) -> Val<'_> {
         let op = Foreign { name: text(CONSTANT), attrs: attrs! { value: value }, effect: Effect::None };
-        x.builder().foreign(op, &[], vec![x.ty()], &[])[0]
+        b.foreign(op, &[], vec![ty], &[])[0]
+    }
+
+    /// The shape of `x`, for a reshape that changes nothing.
+    pub fn own_shape(x: Val) -> Val {
+        super::layout::constant_shape(x.builder(), &x.shape()).map_or_else(|| shape_of(x, x.rank()), whole)
     }
 
     /// Whether an op of this name computes `x`.

@@ -126,8 +126,13 @@ impl Writer<'_> {
         let (out, buffer) = (&mut self.out, value.map(|value| self.buffers.add(&value)));
         let (concrete, open) = (sizes(1)?, sizes(-1)?);
         let signature = (open != concrete).then(|| out.create_vector(&open));
+        let quantization = ty.quantization().map(|own| {
+            let scales = out.create_vector_from_iter(own.scales.iter().map(|scale| scale.0 as f32));
+            let zero_points = out.create_vector(&own.zero_points);
+            table!(out; 2: scales, 3: zero_points, 6: own.axis.unwrap_or_default() as i32)
+        });
         let (shape, name) = (out.create_vector(&concrete), out.create_string(name));
-        Ok(table!(out; 0: shape, 3: name, 1: code, 8: ty.shape().is_some(); ? 2: buffer, ? 7: signature))
+        Ok(table!(out; 0: shape, 3: name, 1: code, 8: ty.shape().is_some(); ? 2: buffer, ? 4: quantization, ? 7: signature))
     }
 
     fn operator(&mut self, subgraph: &Subgraph, operator: &Operator) -> Result<Table> {

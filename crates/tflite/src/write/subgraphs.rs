@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 use litemill_ir::{Block, Foreign, Function, Graph, Module, Node, Op, Result, Value, bail, error};
 use litemill_tensor::Tensor;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
-use crate::builtins::{self, Builtin, CONSTANT, NO_VALUE, WHILE};
+use crate::builtins::{Builtin, CONSTANT, NO_VALUE, WHILE};
 
 type Values = IndexSet<Value, FxBuildHasher>;
 
@@ -40,8 +40,6 @@ pub fn constant(graph: &Graph, value: Value) -> Option<Tensor> {
 
 /// The bodies of the functions, in their order, and then all regions.
 pub fn collect(module: &Module) -> Result<Vec<Subgraph<'_>>> {
-    let by_name: FxHashMap<&str, &'static Builtin> =
-        builtins::ALL.iter().map(|builtin| (builtin.name, *builtin)).collect();
     let mut queue = Vec::from_iter(module.functions.iter().map(|function| Pending {
         function,
         block: Graph::ENTRY,
@@ -50,7 +48,7 @@ pub fn collect(module: &Module) -> Result<Vec<Subgraph<'_>>> {
     }));
     let mut subgraphs = Vec::new();
     while let Some(next) = queue.get(subgraphs.len()).cloned() {
-        subgraphs.push(next.flatten(&by_name, &mut queue)?);
+        subgraphs.push(next.flatten(&mut queue)?);
     }
     Ok(subgraphs)
 }
@@ -68,7 +66,6 @@ struct Pending<'m> {
 impl<'m> Pending<'m> {
     fn flatten(
         &self,
-        by_name: &FxHashMap<&str, &'static Builtin>,
         queue: &mut Vec<Pending<'m>>,
     ) -> Result<Subgraph<'m>> {
         let (function, graph) = (self.function, &self.function.graph);
@@ -85,7 +82,7 @@ impl<'m> Pending<'m> {
                 continue;
             }
             let builtin =
-                *by_name.get(op.name.as_str()).ok_or_else(|| error!("{} cannot be written", op.name).at(&data.loc))?;
+                Builtin::named(&op.name).ok_or_else(|| error!("{} cannot be written", op.name).at(&data.loc))?;
             let (captures, is_loop) = (captures(graph, node), std::ptr::eq(builtin, &WHILE));
             let regions = data.regions().iter().enumerate().map(|(index, &block)| {
                 queue.push(Pending {

@@ -174,17 +174,11 @@ impl Reader {
         ensure!(function.graph[Graph::ENTRY].last().is_some(), "the function '{name}' has no body");
         ensure!(super::type_of(&function) == declared, "'{name}' does not have the types that it declares");
 
-        let mut signature = Signature::numbered(function.input_types().len(), function.output_types().len());
-        let Signature { inputs, outputs, aliases } = &mut signature;
-        for (key, names) in [(spelling::INPUTS, inputs), (spelling::OUTPUTS, outputs), (spelling::ALIASES, aliases)] {
-            if let Some(given) = attrs.remove(key) {
-                *names = given.read(key)?;
-            }
-        }
         let is_public = attrs.remove(VISIBILITY).is_none_or(|visibility| visibility == Attr::String("public".into()));
         attrs.remove(spelling::NAME);
         attrs.remove(FUNCTION_TYPE);
-        (function.signature, function.attrs) = (is_public.then_some(signature), attrs);
+        function.attrs = attrs;
+        function.signature = Some(spelling::take_signature(&mut function)?).filter(|_| is_public);
         self.module.functions.push(function);
         Ok(())
     }

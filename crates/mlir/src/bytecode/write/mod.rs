@@ -63,12 +63,6 @@ impl Image {
     }
 }
 
-/// A module's attributes stay builtin ones, and any of those may be stored as its text.
-fn spell(attrs: Attrs) -> Vec<u8> {
-    let mut text = Vec::new();
-    crate::print(&Module { attrs, ..Module::default() }, Style { symbols: false }, &mut text).expect("a vector grows");
-    text["module attributes ".len()..text.len() - " {\n}\n".len()].to_vec()
-}
 
 /// What comes before an op's results. `parts` are those that will follow.
 fn header(tables: &mut Tables, code: Code, name: &str, parts: u8, loc: &Loc, dict: Option<u64>, own: &[u64]) -> Code {
@@ -97,19 +91,10 @@ impl Writer<'_> {
     }
 
     fn function(&mut self, code: Code, function: &Function) -> Result<Code> {
-        let mut attrs = function.attrs.clone();
+        let mut attrs = spelling::with_signature(function);
         attrs.set(spelling::NAME, function.name.clone());
         attrs.set(FUNCTION_TYPE, super::type_of(function));
         attrs.set(VISIBILITY, SmolStr::from(if function.signature.is_some() { "public" } else { "private" }));
-        let numbered = Signature::numbered(function.input_types().len(), function.output_types().len());
-        if let Some(Signature { inputs, outputs, aliases }) = function.signature.clone().filter(|own| *own != numbered)
-        {
-            attrs.set(spelling::INPUTS, inputs);
-            attrs.set(spelling::OUTPUTS, outputs);
-            if !aliases.is_empty() {
-                attrs.set(spelling::ALIASES, aliases);
-            }
-        }
         let stored = self.dialect.op(FUNCTION, attrs, 1)?;
         self.numbers = vec![0; function.graph.value_count()];
         let body = self.region(Code::default(), &function.graph, Graph::ENTRY, 0)?;
