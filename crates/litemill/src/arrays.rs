@@ -24,6 +24,7 @@ pub struct Array {
 pub fn read(path: &Path) -> Result<Vec<Array>> {
     let file = Cursor::new(litemill_tf::map_file(path)?);
     let mut archive = ZipArchive::new(file).context(format_args!("{}: this is not an .npz file", path.display()))?;
+    let indices = 0..archive.len();
     let entry = |index| {
         let (mut file, mut bytes) = (archive.by_index(index).context(path.display())?, Vec::new());
         let name = SmolStr::from(file.name().context(path.display())?.trim_end_matches(".npy"));
@@ -31,7 +32,7 @@ pub fn read(path: &Path) -> Result<Vec<Array>> {
         file.read_to_end(&mut bytes).context(&place)?;
         decode(name, bytes.into()).context(place)
     };
-    (0..archive.len()).map(entry).collect()
+    indices.map(entry).collect()
 }
 
 fn decode(name: SmolStr, file: Bytes) -> Result<Array> {
@@ -47,12 +48,22 @@ fn decode(name: SmolStr, file: Bytes) -> Result<Array> {
     let is_whole = Tensor::size_of(DType::U8, &[&shape[..], &[width]].concat()) == Some(data.len()) && width > 0;
     ensure!(is_whole && shape.len() <= litemill_ir::MAX_RANK, "it is cut short, or holds Python objects");
     let text = |bytes: &[u8]| match kind {
-        TypeChar::UnicodeStr => bytes.as_chunks().0.iter().filter_map(|&unit| char::from_u32(u32::from_le_bytes(unit))).collect::<String>().into_bytes(),
+        TypeChar::UnicodeStr => bytes
+            .as_chunks()
+            .0
+            .iter()
+            .filter_map(|&unit| char::from_u32(u32::from_le_bytes(unit)))
+            .collect::<String>()
+            .into_bytes(),
         _ => bytes.to_vec(),
     };
-    let unpadded = |bytes: Vec<u8>| Bytes::copy_from_slice(&bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
+    let unpadded = |bytes: Vec<u8>| {
+        Bytes::copy_from_slice(&bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)])
+    };
     let value = match kind {
-        TypeChar::ByteStr | TypeChar::UnicodeStr => Some(Tensor::strings(&shape, data.chunks(width).map(text).map(unpadded).collect())),
+        TypeChar::ByteStr | TypeChar::UnicodeStr => {
+            Some(Tensor::strings(&shape, data.chunks(width).map(text).map(unpadded).collect()))
+        }
         _ => {
             let letter = if kind == TypeChar::RawData { "u" } else { kind.to_str() };
             let dtype = DType::ALL.iter().find(|&&dtype| code(dtype) == Some((letter, width)));
@@ -61,7 +72,11 @@ fn decode(name: SmolStr, file: Bytes) -> Result<Array> {
     };
     let value = value.ok_or_else(|| error!("its type, {ty}, is not supported"))?;
     let turned = || value.transpose(&Vec::from_iter((0..shape.len()).rev()));
-    Ok(Array { name, value: if header.order() == Order::Fortran { turned() } else { value.clone() }, is_raw: kind == TypeChar::RawData })
+    Ok(Array {
+        name,
+        value: if header.order() == Order::Fortran { turned() } else { value.clone() },
+        is_raw: kind == TypeChar::RawData,
+    })
 }
 
 /// The letter and the width of a type of numbers that NumPy has.
@@ -100,9 +115,12 @@ fn encode(value: &Tensor) -> (String, Bytes) {
         (None, DType::String) => {
             let strings = value.string_values();
             let width = strings.iter().map(Bytes::len).fold(1, usize::max);
-            let padded = strings.iter().flat_map(|string| string.iter().copied().chain(std::iter::repeat(0)).take(width));
+            let padded =
+                strings.iter().flat_map(|string| string.iter().copied().chain(std::iter::repeat(0)).take(width));
             (format!("S{width}"), padded.collect())
         }
-        (None, dtype) => encode(&value.cast(DType::integer(8, dtype.is_signed()).filter(|_| dtype.is_integer()).unwrap_or(DType::F32))),
+        (None, dtype) => encode(
+            &value.cast(DType::integer(8, dtype.is_signed()).filter(|_| dtype.is_integer()).unwrap_or(DType::F32)),
+        ),
     }
 }

@@ -28,7 +28,9 @@ pub fn inputs(function: &Function, arrays: &[Array]) -> Result<Vec<Tensor>> {
     };
     ensure!(arrays.len() == names.len(), "{}", mismatch());
     let input = |(index, (name, ty)): (usize, (&SmolStr, &Type))| {
-        let array = [name.clone(), positional(index)].into_iter().find_map(|name| arrays.iter().find(|array| array.name == name));
+        let array = [name.clone(), positional(index)]
+            .into_iter()
+            .find_map(|name| arrays.iter().find(|array| array.name == name));
         converted(array?, ty.dtype()?).filter(|value| ty.is_compatible(&Type::of(value)))
     };
     names.iter().zip(function.input_types()).enumerate().map(input).collect::<Option<_>>().ok_or_else(mismatch)
@@ -38,11 +40,14 @@ pub fn inputs(function: &Function, arrays: &[Array]) -> Result<Vec<Tensor>> {
 fn converted(array: &Array, dtype: DType) -> Option<Tensor> {
     let (value, own) = (&array.value, array.value.dtype());
     match () {
-        () if array.is_raw => (own.size() == dtype.size()).then(|| Tensor::from_bytes(dtype, value.shape(), value.to_bytes()))?,
-        () if own == dtype || own.is_float() && dtype.is_float() || own.is_complex() && dtype.is_complex() => Some(value.cast(dtype)),
-        () if own.is_integer() && dtype.is_integer() => {
-            Some(value.cast(dtype)).filter(|cast| cast.cast(own) == *value && cast.cast(DType::F64) == value.cast(DType::F64))
+        () if array.is_raw => {
+            (own.size() == dtype.size()).then(|| Tensor::from_bytes(dtype, value.shape(), value.to_bytes()))?
         }
+        () if own == dtype || own.is_float() && dtype.is_float() || own.is_complex() && dtype.is_complex() => {
+            Some(value.cast(dtype))
+        }
+        () if own.is_integer() && dtype.is_integer() => Some(value.cast(dtype))
+            .filter(|cast| cast.cast(own) == *value && cast.cast(DType::F64) == value.cast(DType::F64)),
         () => None,
     }
 }

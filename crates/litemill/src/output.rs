@@ -8,7 +8,9 @@ use litemill_ir::{Context, Result};
 use crate::Error;
 
 pub(crate) fn refuse_to_replace<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<(), Error> {
-    let is_output = |input: &Path| output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output));
+    let is_output = |input: &Path| {
+        output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output))
+    };
     match inputs.into_iter().any(is_output) {
         true => Err(Error::Usage(format!("{}: the output would replace an input", output.display()))),
         false => Ok(()),

@@ -43,7 +43,9 @@ pub fn run(model: &Path, inputs: Option<&Path>, out: Option<&Path>, selection: &
 
 fn chosen(module: &Module, has_inputs: bool) -> litemill_ir::Result<Vec<SmolStr>> {
     let names = Vec::from_iter(module.entries().map(|(function, _)| function.name.clone()));
-    let tests = module.entries().filter(|(function, _)| !has_inputs && function.input_types().len() + function.output_types().len() == 0);
+    let tests = module
+        .entries()
+        .filter(|(function, _)| !has_inputs && function.input_types().len() + function.output_types().len() == 0);
     match Vec::from_iter(tests.map(|(function, _)| function.name.clone())) {
         _ if names.iter().any(|name| name == DEFAULT_SIGNATURE) => Ok(vec![DEFAULT_SIGNATURE.into()]),
         _ if names.len() == 1 => Ok(names),
@@ -58,7 +60,12 @@ fn only(module: &Module, name: &str) -> Module {
     module
 }
 
-fn call(path: &Path, mut module: Module, (feed, arrays): (&Path, &[Array]), outcome: &mut Outcome) -> Result<(), Error> {
+fn call(
+    path: &Path,
+    mut module: Module,
+    (feed, arrays): (&Path, &[Array]),
+    outcome: &mut Outcome,
+) -> Result<(), Error> {
     let mut inputs = Vec::new();
     for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {
         inputs = feeds::inputs(function, arrays).map_err(|error| match feed == path {
@@ -93,7 +100,8 @@ impl fmt::Display for Outcome {
                 DType::Bool => (value.get(i).to::<u8>() != 0).to_string(),
                 _ => value.get(i).to_string(),
             };
-            let shown = (0..value.len().min(MAX_SHOWN)).map(element).chain((value.len() > MAX_SHOWN).then(|| "...".into()));
+            let shown =
+                (0..value.len().min(MAX_SHOWN)).map(element).chain((value.len() > MAX_SHOWN).then(|| "...".into()));
             writeln!(f, "{}: {} = [{}]", Printable(name), Type::of(value), Vec::from_iter(shown).join(", "))?;
         }
         if self.checks > 0 { writeln!(f, "{} passed", count(self.checks, "check")) } else { Ok(()) }

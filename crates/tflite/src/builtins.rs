@@ -84,7 +84,8 @@ impl Builtin {
         let data = operands.get(self.data);
         let quantized = self.quantized.filter(|_| data.is_some_and(|ty| ty.quantization().is_some()));
         let mut types = quantized.map_or(self.types, |(_, types)| types).iter();
-        let for_type = types.find(|&&(own, _)| Some(own) == data.and_then(Type::dtype)).map_or(1, |&(_, version)| version);
+        let for_type =
+            types.find(|&&(own, _)| Some(own) == data.and_then(Type::dtype)).map_or(1, |&(_, version)| version);
         for_type.max((self.features)(attrs, operands))
     }
 }

@@ -29,7 +29,11 @@ impl<'t> Cursor<'t> {
 
     /// `<{...}>`, if it is there.
     pub(super) fn properties(&mut self) -> Result<Attrs> {
-        if self.eat("<") { self.dict().and_then(|attrs| self.expect(">").map(|()| attrs)) } else { Ok(Attrs::default()) }
+        if self.eat("<") {
+            self.dict().and_then(|attrs| self.expect(">").map(|()| attrs))
+        } else {
+            Ok(Attrs::default())
+        }
     }
 
     /// The end of an op in the generic form: more attributes, and the types of its operands and results.
@@ -91,7 +95,9 @@ impl<'t> Cursor<'t> {
     }
 
     fn dense_array(&mut self) -> Result<Attr> {
-        let Type::Bare(ElementType::Plain(dtype)) = self.ty()? else { return Err(self.error("an array holds numbers")) };
+        let Type::Bare(ElementType::Plain(dtype)) = self.ty()? else {
+            return Err(self.error("an array holds numbers"));
+        };
         self.eat(":");
         let values = self.list(">", |cursor| scalar(cursor.number()?, dtype))?;
         Ok(Attr::DenseArray(Tensor::from_scalars(dtype, &[values.len()], &values)))
@@ -104,8 +110,12 @@ impl<'t> Cursor<'t> {
             let mut cursor = self.within(body)?;
             if name.contains('.') {
                 let is_integer = |attr: &Attr| matches!(attr, Attr::Int(_, DType::I64));
-                let is_plain = |attr: &Attr| is_integer(attr) || matches!(attr, Attr::Array(all) if all.iter().all(is_integer));
-                return Some(Attr::Record(name.into(), cursor.entries(">").ok().filter(|fields| fields.iter().all(|(_, attr)| is_plain(attr)))?));
+                let is_plain =
+                    |attr: &Attr| is_integer(attr) || matches!(attr, Attr::Array(all) if all.iter().all(is_integer));
+                return Some(Attr::Record(
+                    name.into(),
+                    cursor.entries(">").ok().filter(|fields| fields.iter().all(|(_, attr)| is_plain(attr)))?,
+                ));
             }
             let [kind, word] = [cursor.word(), cursor.word()];
             (!word.is_empty() && cursor.eat(">")).then(|| Attr::Keyword(format!("{name}.{kind}").into(), word.into()))

@@ -35,11 +35,15 @@ impl<'t> Cursor<'t> {
         let (ty, dtype, shape) = self.constant_type()?;
         let tensor = match digits {
             Some(digits) if dtype == DType::String => Tensor::strings(&[], vec![format!("0x{digits}").into()]),
-            Some(digits) => from_hex(digits, 0, dtype, &shape).ok_or_else(|| error!("the string is not the bytes of {ty} in hexadecimal"))?,
+            Some(digits) => from_hex(digits, 0, dtype, &shape)
+                .ok_or_else(|| error!("the string is not the bytes of {ty} in hexadecimal"))?,
             None if literals.is_empty() && shape.contains(&0) => Tensor::scalar(dtype, 0),
             None => from_literals(literals, dtype, &given)?,
         };
-        ensure!(tensor.rank() == 0 || tensor.shape() == shape, "the elements have the shape {given:?}, but the type is {ty}");
+        ensure!(
+            tensor.rank() == 0 || tensor.shape() == shape,
+            "the elements have the shape {given:?}, but the type is {ty}"
+        );
         Ok((Attr::Tensor(tensor.broadcast(&shape)), ty))
     }
 
@@ -66,7 +70,12 @@ impl<'t> Cursor<'t> {
             return Ok((Attr::Opaque(format!("dense_resource<{name}{}", self.since(start)).into()), ty));
         };
         let tensor = from_hex(digits, ALIGNMENT_BYTES, dtype, &shape);
-        Ok((Attr::Tensor(tensor.ok_or_else(|| error!("the resource '{name}' is not the bytes of {ty}"))?.broadcast(&shape)), ty))
+        Ok((
+            Attr::Tensor(
+                tensor.ok_or_else(|| error!("the resource '{name}' is not the bytes of {ty}"))?.broadcast(&shape),
+            ),
+            ty,
+        ))
     }
 
     /// Each name in the section at the end of a file that stands for hexadecimal digits.
@@ -97,7 +106,6 @@ impl<'t> Cursor<'t> {
         });
         Ok(Vec::new())
     }
-
 }
 
 fn from_hex(digits: &str, skipped: usize, dtype: DType, shape: &[usize]) -> Option<Tensor> {
@@ -134,14 +142,9 @@ pub fn scalar(text: &str, dtype: DType) -> Result<Scalar> {
         DType::F32 if !text.starts_with("0x") => text.parse::<f32>().ok().map(Scalar::from),
         _ if dtype.is_float() && !text.starts_with("0x") => text.parse().ok().map(Scalar::Float),
         _ if dtype.is_complex() || dtype == DType::String => None,
-        _ => integer.filter(|value| (-1 << (dtype.bits() - 1)..1 << dtype.bits()).contains(value)).and_then(
-            |value| {
-                Some(
-                    Tensor::from_bytes(dtype, &[], Bytes::copy_from_slice(&value.to_le_bytes()[..dtype.size()]))?
-                        .get(0),
-                )
-            },
-        ),
+        _ => integer.filter(|value| (-1 << (dtype.bits() - 1)..1 << dtype.bits()).contains(value)).and_then(|value| {
+            Some(Tensor::from_bytes(dtype, &[], Bytes::copy_from_slice(&value.to_le_bytes()[..dtype.size()]))?.get(0))
+        }),
     };
     value.ok_or_else(|| error!("'{text}' is not {dtype}"))
 }

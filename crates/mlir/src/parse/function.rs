@@ -49,7 +49,14 @@ impl<'t> DerefMut for Parser<'_, 't> {
 
 impl<'c, 't> Parser<'c, 't> {
     pub(super) fn new(cursor: &'c mut Cursor<'t>, syntax: Syntax) -> Self {
-        Parser { cursor, syntax, graph: Graph::default(), values: FxHashMap::default(), defined: Vec::new(), located: Vec::new() }
+        Parser {
+            cursor,
+            syntax,
+            graph: Graph::default(),
+            values: FxHashMap::default(),
+            defined: Vec::new(),
+            located: Vec::new(),
+        }
     }
 
     /// A function that is only declared gives nothing.
@@ -160,7 +167,14 @@ impl<'c, 't> Parser<'c, 't> {
         };
         let Parsed { attrs, operands, results, regions } = parsed;
         ensure!(names.is_empty() || named == results.len(), "{named} names for {} results", results.len());
-        let node = self.graph.add_node(Place::End(block), Op::from_spelling(name, attrs)?, &operands, results, &regions, start);
+        let node = self.graph.add_node(
+            Place::End(block),
+            Op::from_spelling(name, attrs)?,
+            &operands,
+            results,
+            &regions,
+            start,
+        );
         match self.location()? {
             Some(Location::Name(name)) => self.graph[node].loc = Loc::Name(name),
             Some(Location::Alias(alias)) => self.located.push((node, alias)),

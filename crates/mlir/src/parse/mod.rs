@@ -39,7 +39,8 @@ pub fn parse_attrs(text: &str) -> Result<Attrs> {
 }
 
 fn parse_from(cursor: Cursor, syntax: Syntax) -> Result<Module> {
-    let mut file = File { cursor, syntax, module: Module::default(), locations: FxHashMap::default(), located: Vec::new() };
+    let mut file =
+        File { cursor, syntax, module: Module::default(), locations: FxHashMap::default(), located: Vec::new() };
     while file.cursor.peek().is_some() {
         file.item()?;
     }

@@ -11,7 +11,9 @@ impl<'t> Cursor<'t> {
         if self.eat("tensor<") {
             let start = self.loc();
             let ty = self.tensor_type()?;
-            ty.quantization().zip(ty.shape()).map_or(Ok(()), |(own, shape)| own.check(shape).map_err(|error| error.at(&start)))?;
+            ty.quantization()
+                .zip(ty.shape())
+                .map_or(Ok(()), |(own, shape)| own.check(shape).map_err(|error| error.at(&start)))?;
             return Ok(ty);
         }
         if self.eat("tuple<") {
@@ -31,8 +33,11 @@ impl<'t> Cursor<'t> {
 
     fn element_type_of(&self, text: &'t str) -> ElementType {
         let plain = plain_type(text).map(ElementType::Plain);
-        let quantized = || Some(ElementType::Quantized(self.within(text.strip_prefix(spelling::QUANTIZED)?)?.quantization()?.into()));
-        let aliased = || if let Attr::Type(Type::Bare(element)) = self.aliases.get(text)? { Some(element.clone()) } else { None };
+        let quantized = || {
+            Some(ElementType::Quantized(self.within(text.strip_prefix(spelling::QUANTIZED)?)?.quantization()?.into()))
+        };
+        let aliased =
+            || if let Attr::Type(Type::Bare(element)) = self.aliases.get(text)? { Some(element.clone()) } else { None };
         plain.or_else(quantized).or_else(aliased).unwrap_or_else(|| ElementType::Opaque(text.into()))
     }
 
@@ -66,7 +71,8 @@ impl<'t> Cursor<'t> {
         let is_encoded = self.eat(",");
         if is_encoded && self.peek() == Some(b'#') {
             let bounds = self.bounds()?;
-            ty = ty.map_dims(|axis, dim| if *dim == Dim::Unknown { bounds.get(axis).unwrap_or(dim) } else { dim }.clone());
+            ty = ty
+                .map_dims(|axis, dim| if *dim == Dim::Unknown { bounds.get(axis).unwrap_or(dim) } else { dim }.clone());
         } else if is_encoded {
             let mut named = self.symbolic_sizes()?.into_iter();
             if named.len() != ty.dims().filter(|dim| **dim == Dim::Unknown).count() {
@@ -82,7 +88,9 @@ impl<'t> Cursor<'t> {
     fn bounds(&mut self) -> Result<Vec<Dim>> {
         let (start, encoding) = (self.loc(), self.attr()?);
         let list = match &encoding {
-            Attr::Record(_, fields) => fields.get::<Vec<i64>>("bounds").ok().map(|all| all.into_iter().map(Dim::up_to).collect()),
+            Attr::Record(_, fields) => {
+                fields.get::<Vec<i64>>("bounds").ok().map(|all| all.into_iter().map(Dim::up_to).collect())
+            }
             Attr::Opaque(text) if text.contains("bounds") => {
                 let bounds = text.split(|c: char| !c.is_ascii_digit() && c != '?').filter(|bound| !bound.is_empty());
                 Some(bounds.map(|bound| bound.parse().map_or(Dim::Unknown, Dim::up_to)).collect())
@@ -121,7 +129,11 @@ impl<'t> Cursor<'t> {
 
     /// `%name: type {attributes} loc(...)`. A function that is only declared has no names.
     pub fn argument(&mut self) -> Result<((&'t str, Type), Attrs)> {
-        let name = if self.peek() == Some(b'%') { self.value_name().and_then(|name| self.expect(":").map(|()| name))? } else { "" };
+        let name = if self.peek() == Some(b'%') {
+            self.value_name().and_then(|name| self.expect(":").map(|()| name))?
+        } else {
+            ""
+        };
         let (ty, attrs) = self.annotated()?;
         self.location().map(|_| ((name, ty), attrs))
     }

@@ -50,11 +50,15 @@ pub fn rectifier(y: Val) -> Option<Val> {
         return None;
     }
     if let Some([_, slope]) = below.of(Binary::Mul).filter(|&[same, _]| same == x) {
-        return slope.splat().filter(|&slope| slope > 0.0 && slope < 1.0).map(|slope| x.apply(LeakyRelu { slope: Real(slope) }));
+        return slope
+            .splat()
+            .filter(|&slope| slope > 0.0 && slope < 1.0)
+            .map(|slope| x.apply(LeakyRelu { slope: Real(slope) }));
     }
     // What it is where it is not chosen does not matter.
     let [argument] = below.of(Special::Expm1)?;
-    (argument.of(Select).filter(|&[test, _, _]| tests(test)).map_or(argument, |[_, _, x]| x) == x).then(|| x.apply(Activation::Elu))
+    (argument.of(Select).filter(|&[test, _, _]| tests(test)).map_or(argument, |[_, _, x]| x) == x)
+        .then(|| x.apply(Activation::Elu))
 }
 
 /// `x * gate(x) → gelu(x)` or `hard_swish(x)`, however the constants are grouped.

@@ -21,7 +21,10 @@ pub type Rule = for<'b> fn(Val<'b>) -> Option<Val<'b>>;
 
 /// The rules that may match an op, in the order to try them.
 pub fn for_op(op: &Op) -> &'static [Rule] {
-    use {activations::*, arithmetic::*, convolution::*, erfc::*, layers::*, layout::*, quantized::*, resizing::*, statistics::*, transposes::*};
+    use {
+        activations::*, arithmetic::*, convolution::*, erfc::*, layers::*, layout::*, quantized::*, resizing::*,
+        statistics::*, transposes::*,
+    };
     macro_rules! elementwise {
         ($($rule:ident),*) => { &[$($rule,)* drop_broadcast, sink_transpose, sink_reshape] };
     }
@@ -29,9 +32,22 @@ pub fn for_op(op: &Op) -> &'static [Rule] {
         Op::Binary(Binary::Complex) => &[],
         Op::Binary(Binary::Add) => elementwise![constant_last, neutral_operand, merge_biases],
         Op::Binary(Binary::Sub) => elementwise![neutral_operand, subtract_constant, log_softmax],
-        Op::Binary(Binary::Mul) => elementwise![constant_last, neutral_operand, gated_activation, scale_into_layer, square],
-        Op::Binary(Binary::Div) => elementwise![neutral_operand, gated_activation, scale_into_layer, reciprocal_root, sigmoid, softmax, mean, average_pool],
-        Op::Binary(Binary::Max | Binary::Min) => elementwise![constant_last, neutral_operand, bound_to_clamp, leaky_relu],
+        Op::Binary(Binary::Mul) => {
+            elementwise![constant_last, neutral_operand, gated_activation, scale_into_layer, square]
+        }
+        Op::Binary(Binary::Div) => elementwise![
+            neutral_operand,
+            gated_activation,
+            scale_into_layer,
+            reciprocal_root,
+            sigmoid,
+            softmax,
+            mean,
+            average_pool
+        ],
+        Op::Binary(Binary::Max | Binary::Min) => {
+            elementwise![constant_last, neutral_operand, bound_to_clamp, leaky_relu]
+        }
         Op::Binary(Binary::Pow) => elementwise![small_power],
         Op::Unary(Unary::Square) => elementwise![squared_difference],
         Op::Unary(Unary::Neg | Unary::Not) => elementwise![involution],

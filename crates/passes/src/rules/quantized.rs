@@ -26,7 +26,9 @@ pub fn needless_rounding(y: Val) -> Option<Val> {
     fn is_rounded(x: Val, grid: &Arc<Quantization>, depth: usize) -> bool {
         parts(x).is_some_and(|(op, operands)| match (&op, op.core().map(|core| core.moved(operands.len()))) {
             (Op::Dequantize(Dequantize { from }), _) => from == grid,
-            (_, Some(moved)) if !moved.is_empty() && depth > 0 => operands[moved].iter().all(|&x| is_rounded(x, grid, depth - 1)),
+            (_, Some(moved)) if !moved.is_empty() && depth > 0 => {
+                operands[moved].iter().all(|&x| is_rounded(x, grid, depth - 1))
+            }
             _ => false,
         })
     }
@@ -38,14 +40,17 @@ pub fn needless_rounding(y: Val) -> Option<Val> {
 /// Their steps are the products of the operands' steps, so they round nothing. At worst each is half a final step.
 pub fn accumulator(y: Val) -> Option<Val> {
     fn stripped(y: Val, step: f64, depth: usize) -> Option<Val> {
-        let is_fine = |grid: &Quantization| grid.storage.bits() == 32 && grid.scales.iter().all(|scale| scale.0 <= step);
+        let is_fine =
+            |grid: &Quantization| grid.storage.bits() == 32 && grid.scales.iter().all(|scale| scale.0 <= step);
         if let Some((x, _)) = unrounded(y).filter(|(_, grid)| is_fine(grid) && depth > 0) {
             return Some(stripped(x, step, depth - 1).unwrap_or(x));
         }
         let (op, mut operands) = parts(y).filter(|_| depth > 0)?;
         let index = operands.iter().position(|x| !x.is_stored())?;
         operands[index] = match op {
-            Op::Binary(Binary::Add) | Op::Clamp(_) | Op::Reshape(_) | Op::Transpose(_) => stripped(operands[index], step, depth - 1)?,
+            Op::Binary(Binary::Add) | Op::Clamp(_) | Op::Reshape(_) | Op::Transpose(_) => {
+                stripped(operands[index], step, depth - 1)?
+            }
             _ => return None,
         };
         again(y, &operands)

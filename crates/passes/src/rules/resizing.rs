@@ -8,7 +8,11 @@ use super::prelude::*;
 const TOLERANCE: f64 = 1e-5;
 
 fn modes(nearest: bool) -> [Resize; 3] {
-    [(false, true), (false, false), (true, false)].map(|(align_corners, half_pixel_centers)| Resize { nearest, align_corners, half_pixel_centers })
+    [(false, true), (false, false), (true, false)].map(|(align_corners, half_pixel_centers)| Resize {
+        nearest,
+        align_corners,
+        half_pixel_centers,
+    })
 }
 
 fn resized<'b>(x: Val<'b>, op: Resize, axis: usize, size: Dim) -> Val<'b> {
@@ -24,7 +28,8 @@ pub fn nearest_resize(y: Val) -> Option<Val> {
     let (Gather { axis, batch_dims: 0 }, [x, pixels]) = y.def()? else { return None };
     pixels.constant().filter(|pixels| pixels.rank() == 1 && is_image(x, axis))?;
     let (from, to) = (x.dim(axis), y.dim(axis));
-    let is_same = |op: &Resize| op.taps(y.builder(), &from, &to)[0].0.equal(pixels.cast(DType::I32)).splat() == Some(1.0);
+    let is_same =
+        |op: &Resize| op.taps(y.builder(), &from, &to)[0].0.equal(pixels.cast(DType::I32)).splat() == Some(1.0);
     // Unless the ratio is whole, a pixel that lies halfway depends on how a kernel rounds.
     let op = modes(true).into_iter().find(is_same).filter(|_| to.floor_mod(&from) == Dim::ZERO)?;
     Some(resized(x, op, axis, to))
@@ -39,7 +44,10 @@ pub fn linear_resize(y: Val) -> Option<Val> {
     let (b, from, to) = (y.builder(), weights.dim(0), weights.dim(1));
     weights.pick(1, 0).narrow(0, 2, &from - 2).splat().filter(|&far| far == 0.0)?;
     let is_same = |op: &Resize| {
-        let parts = op.taps(b, &from, &to).into_iter().map(|(pixels, share)| b.iota(&from, DType::I32).expand(1).equal(pixels).select(share, 0));
+        let parts = op
+            .taps(b, &from, &to)
+            .into_iter()
+            .map(|(pixels, share)| b.iota(&from, DType::I32).expand(1).equal(pixels).select(share, 0));
         parts.fold(weights, |rest, part| rest - part).abs().less(TOLERANCE).splat() == Some(1.0)
     };
     Some(resized(x, modes(false).into_iter().find(is_same)?, axis, to).apply(transpose))

@@ -13,16 +13,23 @@ litemill_ir::keywords! {
 /// The two operands of an elementwise op. They have one shape, unless the op is one of `chlo`'s that broadcast.
 fn aligned<'b>(n: &Node<'_, 'b>, a: Val<'b>, b: Val<'b>) -> Result<[Val<'b>; 2]> {
     if !n.name.starts_with("chlo.") && !n.is_vectorized() {
-        let is_same = a.rank() == b.rank() && a.shape().iter().zip(b.shape().iter()).all(|(a, b)| a.equals(b) != Some(false));
+        let is_same =
+            a.rank() == b.rank() && a.shape().iter().zip(b.shape().iter()).all(|(a, b)| a.equals(b) != Some(false));
         ensure!(is_same, "the operands must have one shape, but are {} and {}", a.ty(), b.ty());
         a.shape().iter().zip(b.shape().iter()).filter(|(a, b)| a != b).for_each(|(a, b)| n.b.equate(a, b));
     }
     let (axes, rank) = (n.axes("broadcast_dimensions")?, a.rank().max(b.rank()));
-    let place = |x: Val<'b>| if x.rank() < rank && !axes.is_empty() { super::layout::placed(x, &axes, rank) } else { Ok(x) };
+    let place =
+        |x: Val<'b>| if x.rank() < rank && !axes.is_empty() { super::layout::placed(x, &axes, rank) } else { Ok(x) };
     Ok([place(a)?, place(b)?])
 }
 
-fn binary<'b>(n: &Node<'_, 'b>, a: Val<'b>, b: Val<'b>, apply: impl FnOnce(Val<'b>, Val<'b>) -> Val<'b>) -> Result<Val<'b>> {
+fn binary<'b>(
+    n: &Node<'_, 'b>,
+    a: Val<'b>,
+    b: Val<'b>,
+    apply: impl FnOnce(Val<'b>, Val<'b>) -> Val<'b>,
+) -> Result<Val<'b>> {
     aligned(n, a, b).map(|[a, b]| apply(a, b))
 }
 
@@ -93,9 +100,11 @@ fn widened_to_compare(x: Val) -> Val {
 lifts!(match op {
     add | broadcast_add => |n, [a, b]| binary(n, a, b, |a, b| if a.dtype() == DType::Bool { a | b } else { a + b })?,
     subtract | broadcast_subtract => |n, [a, b]| binary(n, a, b, |a, b| a - b)?,
-    multiply | broadcast_multiply => |n, [a, b]| binary(n, a, b, |a, b| if a.dtype() == DType::Bool { a & b } else { a * b })?,
+    multiply | broadcast_multiply =>
+        |n, [a, b]| binary(n, a, b, |a, b| if a.dtype() == DType::Bool { a & b } else { a * b })?,
     divide | broadcast_divide => |n, [a, b]| binary(n, a, b, |a, b| dividing(b, (-1).like(b), |b| a / b))?,
-    remainder | broadcast_remainder => |n, [a, b]| binary(n, a, b, |a, b| dividing(b, a, |b| numbers::remainder(a, b)))?,
+    remainder | broadcast_remainder =>
+        |n, [a, b]| binary(n, a, b, |a, b| dividing(b, a, |b| numbers::remainder(a, b)))?,
     power | broadcast_power => |n, [a, b]| binary(n, a, b, power)?,
     maximum | broadcast_maximum => |n, [a, b]| binary(n, a, b, |a, b| extreme(Binary::Max, a, b))?,
     minimum | broadcast_minimum => |n, [a, b]| binary(n, a, b, |a, b| extreme(Binary::Min, a, b))?,

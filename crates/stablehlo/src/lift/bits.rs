@@ -28,7 +28,9 @@ fn shift<'b>(distance: Val<'b>, beyond: Val<'b>, shifted: Val<'b>) -> Val<'b> {
 }
 
 fn shift_right<'b>(x: Val<'b>, distance: Val<'b>, signed: bool) -> Val<'b> {
-    let shifted = |by: Val<'b>| as_integer(x, signed).binary(Binary::ShiftRight, as_integer(by, signed)).apply(Bitcast { to: x.dtype() });
+    let shifted = |by: Val<'b>| {
+        as_integer(x, signed).binary(Binary::ShiftRight, as_integer(by, signed)).apply(Bitcast { to: x.dtype() })
+    };
     shift(distance, if signed { shifted((x.dtype().bits() as i32 - 1).like(x)) } else { 0.like(x) }, shifted(distance))
 }
 
@@ -40,11 +42,18 @@ fn reduce_precision(x: Val, exponent_bits: u32, fraction_bits: u32) -> Result<Va
     let dropped = wide.dtype().float_layout().unwrap_or_default().1.saturating_sub(fraction_bits);
     let (bits, unit) = (as_integer(wide, true), 1i64 << dropped);
     let nudged = bits + Scalar::Int(unit / 2 - 1) + (bits.binary(Binary::ShiftRight, dropped as i32) & 1);
-    let mut y = if dropped > 0 { (nudged - nudged.floor_mod(Scalar::Int(unit))).apply(Bitcast { to: wide.dtype() }) } else { wide };
+    let mut y = if dropped > 0 {
+        (nudged - nudged.floor_mod(Scalar::Int(unit))).apply(Bitcast { to: wide.dtype() })
+    } else {
+        wide
+    };
     if exponent_bits < own_exponent {
         let highest = (1 << (exponent_bits - 1)) - 1;
         let infinity = y.less(0).select(f64::NEG_INFINITY.like(y), f64::INFINITY);
-        y = y.abs().greater_equal(2f64.powi(highest + 1)).select(infinity, y.abs().less(2f64.powi(1 - highest)).select(y * 0, y));
+        y = y
+            .abs()
+            .greater_equal(2f64.powi(highest + 1))
+            .select(infinity, y.abs().less(2f64.powi(1 - highest)).select(y * 0, y));
     }
     Ok(x.equal(x).select(y.cast(x.dtype()), x))
 }
@@ -54,7 +63,8 @@ fn next_after<'b>(x: Val<'b>, toward: Val<'b>) -> Val<'b> {
     let smallest = toward.less(0).select(Scalar::lowest(bits.dtype()).like(bits) + 1, 1);
     // Told by the bits, since a device may take a subnormal number for zero.
     let is_zero = bits.equal(0) | bits.equal(Scalar::lowest(bits.dtype()));
-    let next = is_zero.select(smallest, x.less(toward).equal(bits.less(0)).select(bits - 1, bits + 1)).apply(Bitcast { to });
+    let next =
+        is_zero.select(smallest, x.less(toward).equal(bits.less(0)).select(bits - 1, bits + 1)).apply(Bitcast { to });
     (x.less(toward) | x.greater(toward)).select(next, x.equal(toward).select(toward, f64::NAN))
 }
 

@@ -15,11 +15,13 @@ pub fn assert<'b>(n: &Node<'_, 'b>, condition: Val<'b>, values: &[Val<'b>], mess
     match (condition.splat(), condition.def::<Compare, 2>()) {
         (Some(0.0), _) => return Err(assertion.explain(values.iter().map(|value| value.to_dim()))),
         (Some(_), _) => return Ok(Vec::new()),
-        (_, Some((op, [a, b]))) if let (Some([a]), Some([b])) = (a.known().as_deref(), b.known().as_deref()) => match op {
-            Compare::Equal => n.b.equate(a, b),
-            Compare::GreaterEqual => n.b.assume_at_least(&(a - b), 0),
-            _ => (),
-        },
+        (_, Some((op, [a, b]))) if let (Some([a]), Some([b])) = (a.known().as_deref(), b.known().as_deref()) => {
+            match op {
+                Compare::Equal => n.b.equate(a, b),
+                Compare::GreaterEqual => n.b.assume_at_least(&(a - b), 0),
+                _ => (),
+            }
+        }
         _ => (),
     }
     if n.lifter.checks { n.b.emit_all(assertion, &[&[condition], values].concat()) } else { Ok(Vec::new()) }
@@ -49,7 +51,12 @@ lifts!(match op {
     eq => |n, [ref operands @ ..]| expect(n, operands, TOLERANCE, [0, 0]).map(|_| n.b.scalar(DType::Bool, true))?,
     expect_serialized_eq => |n, [x]| expect(n, &[probed(n)?, x], 0.0, [0, 0])?,
     probe => |n, [x]| {
-        n.b.foreign(Foreign { name: PROBE.into(), attrs: n.attrs.clone(), effect: Effect::None }, &[x], Vec::new(), &[]);
+        n.b.foreign(
+            Foreign { name: PROBE.into(), attrs: n.attrs.clone(), effect: Effect::None },
+            &[x],
+            Vec::new(),
+            &[],
+        );
         x
     },
     print => |_, [_]| (),

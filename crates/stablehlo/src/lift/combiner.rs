@@ -48,7 +48,8 @@ impl<'b> Combiner<'_, 'b> {
 
     /// Applies the region to each position of tensors that broadcast together.
     pub fn map(self, arguments: &[Val<'b>]) -> Values<'b> {
-        let shape = arguments.iter().try_fold(Vec::new(), |shape, x| litemill_ir::broadcast_shapes(&shape, &x.shape()))?;
+        let shape =
+            arguments.iter().try_fold(Vec::new(), |shape, x| litemill_ir::broadcast_shapes(&shape, &x.shape()))?;
         let results = self.call(&Vec::from_iter(arguments.iter().map(|x| x.broadcast(&shape))))?;
         Ok(results.into_iter().map(|y| y.broadcast(&shape)).collect())
     }
@@ -81,7 +82,8 @@ impl<'b> Combiner<'_, 'b> {
             if y == next {
                 return Some(Reduction::Last);
             }
-            let (op, _) = y.def::<Binary, 2>().filter(|(_, operands)| [[total, next], [next, total]].contains(operands))?;
+            let (op, _) =
+                y.def::<Binary, 2>().filter(|(_, operands)| [[total, next], [next, total]].contains(operands))?;
             Some(match (op, y.dtype()) {
                 (Binary::Add, _) => Reduction::Sum,
                 (Binary::Mul, _) => Reduction::Product,

@@ -10,7 +10,8 @@ pub fn lift<'b>(n: &Node<'_, 'b>, decomposition: &str) -> Values<'b> {
     };
     let name: SmolStr = n.attr("name")?;
     let has_declared_types = |results: &Vec<Val>| {
-        results.len() == n.site.declared().len() && results.iter().zip(n.site.declared()).all(|(y, ty)| y.ty().is_compatible(ty))
+        results.len() == n.site.declared().len()
+            && results.iter().zip(n.site.declared()).all(|(y, ty)| y.ty().is_compatible(ty))
     };
     let whole = n.b.attempt(|| by_name(&Node { name: &name, attrs: &attrs, ..*n }));
     whole.ok().filter(has_declared_types).map_or_else(|| n.site.call(decomposition, n.operands), Ok)
@@ -18,7 +19,9 @@ pub fn lift<'b>(n: &Node<'_, 'b>, decomposition: &str) -> Values<'b> {
 
 fn by_name<'b>(n: &Node<'_, 'b>) -> Values<'b> {
     Ok(vec![match (n.name, n.operands) {
-        (name, operands) if name.starts_with("chlo.") => return n.lift_as(name, operands).unwrap_or_else(|| bail!("unknown")),
+        (name, operands) if name.starts_with("chlo.") => {
+            return n.lift_as(name, operands).unwrap_or_else(|| bail!("unknown"));
+        }
         ("aten.gelu.default" | "tfl.gelu", &[x]) => {
             let is_tanh = n.is("approximate", "tanh") || n.find("approximate") == Some(&Attr::Bool(true));
             x.apply(if is_tanh { Activation::GeluTanh } else { Activation::Gelu })
@@ -42,17 +45,21 @@ fn by_name<'b>(n: &Node<'_, 'b>) -> Values<'b> {
 }
 
 fn resize<'b>(n: &Node<'_, 'b>, x: Val<'b>, op: Resize) -> Result<Val<'b>> {
-    let (size, channels) = (n.attr::<Vec<Dim>>("size").or_else(|_| n.attr("output"))?, if n.attr_or("is_nchw_op", true)? { 1 } else { 3 });
+    let (size, channels) =
+        (n.attr::<Vec<Dim>>("size").or_else(|_| n.attr("output"))?, if n.attr_or("is_nchw_op", true)? { 1 } else { 3 });
     let x = x.move_axis(channels, 3);
     // JAX smooths as it shrinks, and the exporters do not agree on which pixel is nearest unless the ratio is whole.
-    let grows = |(axis, size): (usize, &Dim)| if op.nearest { size.floor_mod(x.dim(axis)) == Dim::ZERO } else { x.dim(axis).at_most(size) == Some(true) };
+    let grows = |(axis, size): (usize, &Dim)| {
+        if op.nearest { size.floor_mod(x.dim(axis)) == Dim::ZERO } else { x.dim(axis).at_most(size) == Some(true) }
+    };
     ensure!((1..).zip(&size).all(grows), "only the decomposition tells");
     Ok(x.binary(op, n.b.dims(&size)).move_axis(3, channels))
 }
 
 fn average_pool<'b>(n: &Node<'_, 'b>, x: Val<'b>) -> Result<Val<'b>> {
     ensure!(!n.flag("ceil_mode")? && n.attr::<i64>("divisor_override").is_err(), "only the decomposition tells");
-    let (sizes, padding) = (n.axes("kernel_size")?, Padding::Explicit(n.axes("padding")?.iter().map(|&amount| [amount; 2]).collect()));
+    let (sizes, padding) =
+        (n.axes("kernel_size")?, Padding::Explicit(n.axes("padding")?.iter().map(|&amount| [amount; 2]).collect()));
     let window = Window { strides: n.axes("stride")?, dilations: vec![1; sizes.len()], padding };
     let (pool, x) = (Pool { kind: Reduction::Mean, sizes, window }, x.move_axis(1, 3));
     pool.window.output(&x.shape(), &Vec::from_iter(pool.sizes.iter().map(Dim::from)))?;

@@ -28,7 +28,11 @@ fn flattened(values: Vec<Val<'_>>) -> Vec<Val<'_>> {
 }
 
 /// Undoes [`flattened`], for values of these types.
-fn nested<'a, 'b>(b: &'b Builder, types: impl Iterator<Item = &'a Type>, leaves: &mut dyn Iterator<Item = Val<'b>>) -> Vec<Val<'b>> {
+fn nested<'a, 'b>(
+    b: &'b Builder,
+    types: impl Iterator<Item = &'a Type>,
+    leaves: &mut dyn Iterator<Item = Val<'b>>,
+) -> Vec<Val<'b>> {
     let value = |ty: &Type| match ty {
         Type::Tuple(inner) => Some(tuple(b, &nested(b, inner.iter(), leaves))),
         _ => leaves.next(),
@@ -63,7 +67,9 @@ lifts!(match op {
     tuple => |n, [ref parts @ ..]| tuple(n.b, parts),
     get_tuple_element => |n, [x]| {
         let index: usize = n.attr("index")?;
-        parts(x).and_then(|parts| parts.get(index).copied()).ok_or_else(|| error!("{} has no element {index}", x.ty()))?
+        parts(x)
+            .and_then(|parts| parts.get(index).copied())
+            .ok_or_else(|| error!("{} has no element {index}", x.ty()))?
     },
     optimization_barrier | copy => |_, [ref operands @ ..]| operands.to_vec(),
     after_all | create_token => |n, [..]| token(n.b),

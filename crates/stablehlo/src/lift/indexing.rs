@@ -13,13 +13,25 @@ fn windows(n: &Node, names: [&str; 5]) -> Result<Windows> {
 }
 
 fn gather<'b>(n: &Node, x: Val<'b>, starts: Val<'b>, sizes: &[Dim]) -> Result<Val<'b>> {
-    let names = ["offset_dims", "collapsed_slice_dims", "operand_batching_dims", "start_indices_batching_dims", "start_index_map"];
+    let names = [
+        "offset_dims",
+        "collapsed_slice_dims",
+        "operand_batching_dims",
+        "start_indices_batching_dims",
+        "start_index_map",
+    ];
     windows(n, names)?.gather(x, starts, sizes)
 }
 
 /// As in XLA, a window that does not lie wholly inside is left out.
 fn scatter<'b>(n: &Node<'_, 'b>, inputs: &[Val<'b>], starts: Val<'b>, updates: &[Val<'b>]) -> Values<'b> {
-    let names = ["update_window_dims", "inserted_window_dims", "input_batching_dims", "scatter_indices_batching_dims", "scatter_dims_to_operand_dims"];
+    let names = [
+        "update_window_dims",
+        "inserted_window_dims",
+        "input_batching_dims",
+        "scatter_indices_batching_dims",
+        "scatter_dims_to_operand_dims",
+    ];
     let (windows, combiner) = (windows(n, names)?, Combiner::Region(n, 0));
     let (inputs, updates) = (combiner.promote(inputs)?, combiner.promote(updates)?);
     let (shape, sizes) = (inputs[0].shape(), windows.sizes(inputs[0].rank(), updates[0]));
@@ -36,21 +48,36 @@ fn scatter<'b>(n: &Node<'_, 'b>, inputs: &[Val<'b>], starts: Val<'b>, updates: &
         return update_box(combiner, &inputs, &corner, found.is_inside.reshape(&[]), &new);
     }
     let tables = Vec::from_iter(inputs.iter().map(|&x| found.table(x, 0)));
-    let (is_inside, listed) = (found.is_inside.broadcast(&found.rows.shape()), updates.iter().map(|&update| found.listed(update)));
+    let (is_inside, listed) =
+        (found.is_inside.broadcast(&found.rows.shape()), updates.iter().map(|&update| found.listed(update)));
     let tables = scatter_rows(combiner, &tables, found.rows.flatten(), is_inside.flatten(), &Vec::from_iter(listed))?;
     Ok(tables.into_iter().map(|table| found.untabled(table, &shape)).collect())
 }
 
 /// Combines one box of each tensor with its update, if `applies`.
-fn update_box<'b>(combiner: Combiner<'_, 'b>, inputs: &[Val<'b>], corner: &[Dim], applies: Val<'b>, updates: &[Val<'b>]) -> Values<'b> {
+fn update_box<'b>(
+    combiner: Combiner<'_, 'b>,
+    inputs: &[Val<'b>],
+    corner: &[Dim],
+    applies: Val<'b>,
+    updates: &[Val<'b>],
+) -> Values<'b> {
     let (b, sizes) = (applies.builder(), updates[0].shape());
     let old = Vec::from_iter(inputs.iter().map(|&x| clamped_slice(x, corner, &sizes)));
     let new = combiner.apply(&old, updates)?;
-    Ok((0..inputs.len()).map(|i| b.emit(UpdateSlice, &[inputs[i], applies.select(new[i], old[i]), b.dims(corner)])).collect())
+    Ok((0..inputs.len())
+        .map(|i| b.emit(UpdateSlice, &[inputs[i], applies.select(new[i], old[i]), b.dims(corner)]))
+        .collect())
 }
 
 /// Combines each update for which `applies` is true with its row of the tables. An update may be smaller than a row.
-pub fn scatter_rows<'b>(combiner: Combiner<'_, 'b>, tables: &[Val<'b>], rows: Val<'b>, applies: Val<'b>, updates: &[Val<'b>]) -> Values<'b> {
+pub fn scatter_rows<'b>(
+    combiner: Combiner<'_, 'b>,
+    tables: &[Val<'b>],
+    rows: Val<'b>,
+    applies: Val<'b>,
+    updates: &[Val<'b>],
+) -> Values<'b> {
     let (b, table, origin) = (rows.builder(), tables[0], vec![Dim::ZERO; tables[0].rank()]);
     let Some(combine) = combiner.kind() else {
         return b.for_loop(b.dim(rows.count()), tables, |index, tables| {
@@ -66,7 +93,11 @@ pub fn scatter_rows<'b>(combiner: Combiner<'_, 'b>, tables: &[Val<'b>], rows: Va
         // What is left out goes to one more row.
         _ => scatter(part.pad_axis(0, 0, 1, 0), applies.select(rows, &count)).narrow(0, 0, count),
     };
-    Ok(vec![if part.shape() == table.shape() { updated } else { b.emit(UpdateSlice, &[table, updated, b.dims(&origin)]) }])
+    Ok(vec![if part.shape() == table.shape() {
+        updated
+    } else {
+        b.emit(UpdateSlice, &[table, updated, b.dims(&origin)])
+    }])
 }
 
 lifts!(match op {

@@ -5,15 +5,20 @@ use litemill_mlir::spelling::{ARGUMENT_ATTRS, RESULT_ATTRS};
 
 /// Takes tuples apart, leaves tokens out, and makes sure that a quantized result says how it is quantized.
 pub fn flatten_interfaces(module: &mut Module) -> Result<()> {
-    let first = module.function("main").and_then(|main| main.attrs.get::<Vec<Attr>>(ARGUMENT_ATTRS).ok()?.into_iter().next());
+    let first =
+        module.function("main").and_then(|main| main.attrs.get::<Vec<Attr>>(ARGUMENT_ATTRS).ok()?.into_iter().next());
     // Text does not say which platform is which. The function means the same on each.
-    if matches!(first, Some(Attr::Dict(attrs)) if attrs.find("jax.global_constant") == Some(&Attr::String("_platform_index".into()))) {
+    if matches!(first, Some(Attr::Dict(attrs)) if attrs.find("jax.global_constant") == Some(&Attr::String("_platform_index".into())))
+    {
         crate::choose_platform(module, &["first", "others"]);
     }
     for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {
         function.attrs.remove(ARGUMENT_ATTRS);
         function.attrs.remove(RESULT_ATTRS);
-        let is_nested = function.input_types().chain(function.output_types()).any(|ty| matches!(ty, Type::Tuple(_)) || is_token(ty));
+        let is_nested = function
+            .input_types()
+            .chain(function.output_types())
+            .any(|ty| matches!(ty, Type::Tuple(_)) || is_token(ty));
         if is_nested || function.output_types().any(|ty| ty.quantization().is_some()) {
             flatten(function)?;
         }
@@ -31,7 +36,9 @@ fn is_token(ty: &Type) -> bool {
 
 fn flatten(function: &mut Function) -> Result<()> {
     let graph = &mut function.graph;
-    let (Some(first), Some(last)) = (graph.nodes(Graph::ENTRY).next(), graph[Graph::ENTRY].last()) else { return Ok(()) };
+    let (Some(first), Some(last)) = (graph.nodes(Graph::ENTRY).next(), graph[Graph::ENTRY].last()) else {
+        return Ok(());
+    };
     let arguments = graph[Graph::ENTRY].arguments().to_vec();
     graph.retain_arguments(Graph::ENTRY, &[]);
     for argument in arguments {
@@ -73,7 +80,8 @@ impl Editor<'_> {
         match self.graph[value].ty.clone() {
             Type::Tuple(parts) => {
                 for (index, ty) in parts.iter().enumerate() {
-                    let part = self.add("stablehlo.get_tuple_element", attrs! { index: index }, &[value], ty.clone())?;
+                    let part =
+                        self.add("stablehlo.get_tuple_element", attrs! { index: index }, &[value], ty.clone())?;
                     self.output(part, leaves)?;
                 }
             }

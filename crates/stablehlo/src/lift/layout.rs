@@ -7,7 +7,9 @@ use super::prelude::*;
 /// A tensor of `rank` axes, of which `axes` are those of `x` and the rest have size 1.
 pub fn placed<'b>(x: Val<'b>, axes: &[usize], rank: usize) -> Result<Val<'b>> {
     let order = Transpose { perm: axes.to_vec() }.inverse();
-    let is_valid = axes.len() == x.rank() && order.is_sorted_by(|&a, &b| axes[a] < axes[b]) && axes.iter().all(|&axis| axis < rank);
+    let is_valid = axes.len() == x.rank()
+        && order.is_sorted_by(|&a, &b| axes[a] < axes[b])
+        && axes.iter().all(|&axis| axis < rank);
     ensure!(is_valid, "{axes:?} do not place the axes of {} among {rank}", x.ty());
     let size = |axis| axes.iter().position(|&own| own == axis).map_or(Dim::ONE, |own| x.dim(own));
     // A broadcast adds leading axes by itself.
@@ -64,7 +66,10 @@ lifts!(match op {
     reshape => |n, [x]| match n.declared(0)?.dims().filter(|size| size.as_const().is_none()).count() {
         _ if n.is_vectorized() && n.shape(0)?.is_empty() => x,
         0 => x.reshape(&n.shape(0)?),
-        _ => x.binary(Reshape, n.b.dims(&Vec::from_iter(n.declared(0)?.dims().map(|size| size.as_const().unwrap_or(-1).into())))),
+        _ => x.binary(
+            Reshape,
+            n.b.dims(&Vec::from_iter(n.declared(0)?.dims().map(|size| size.as_const().unwrap_or(-1).into())))
+        ),
     },
     dynamic_reshape => |_, [x, shape]| x.reshape(&shape.to_sizes()),
     broadcast => |n, [x]| x.broadcast(&[&n.attr::<Vec<Dim>>("broadcast_sizes")?[..], &x.shape()].concat()),
@@ -88,7 +93,12 @@ lifts!(match op {
     reverse => |n, [x]| x.reverse(&n.axes("dimensions")?),
     concatenate => |n, [ref parts @ ..]| n.b.concat(parts, n.attr("dimension")?),
 
-    slice => |n, [x]| slice(x, &n.attr::<Vec<Dim>>("start_indices")?, &n.attr::<Vec<Dim>>("limit_indices")?, &n.axes("strides")?)?,
+    slice => |n, [x]| slice(
+        x,
+        &n.attr::<Vec<Dim>>("start_indices")?,
+        &n.attr::<Vec<Dim>>("limit_indices")?,
+        &n.axes("strides")?
+    )?,
     real_dynamic_slice => |n, [x, starts, limits, strides]| match strides.is_constant() {
         true => {
             let steps = Vec::from_iter(strides.to_ints("the strides")?.into_iter().map(|step| step.max(0) as usize));
@@ -108,6 +118,11 @@ lifts!(match op {
         let starts = starts(indices).into_iter().enumerate().map(|pair| if wide { clamp(pair) } else { pair.1 });
         n.b.emit(UpdateSlice, &[x, update, n.b.dims(&Vec::from_iter(starts))])
     },
-    pad => |n, [x, value]| pad(x, value, [n.attr("edge_padding_low")?, n.attr("edge_padding_high")?, n.attr("interior_padding")?])?,
-    dynamic_pad => |_, [x, value, low, high, interior]| pad(x, value, [low.to_dims(), high.to_dims(), interior.to_sizes()])?,
+    pad => |n, [x, value]| pad(
+        x,
+        value,
+        [n.attr("edge_padding_low")?, n.attr("edge_padding_high")?, n.attr("interior_padding")?]
+    )?,
+    dynamic_pad =>
+        |_, [x, value, low, high, interior]| pad(x, value, [low.to_dims(), high.to_dims(), interior.to_sizes()])?,
 });

@@ -12,9 +12,16 @@ litemill_ir::keywords! {
 }
 
 /// Multiplies in the type of the result, unless that is a narrower float. Narrow floats add up in float32.
-fn product<'b>(n: &Node, operands: [Val<'b>; 2], multiply: impl FnOnce([Val<'b>; 2]) -> Result<Val<'b>>) -> Result<Val<'b>> {
+fn product<'b>(
+    n: &Node,
+    operands: [Val<'b>; 2],
+    multiply: impl FnOnce([Val<'b>; 2]) -> Result<Val<'b>>,
+) -> Result<Val<'b>> {
     let result = n.dtype(0)?;
-    let wider = operands.iter().map(|x| x.dtype()).filter(|own| own.is_float() && result.is_float() && own.bits() > result.bits());
+    let wider = operands
+        .iter()
+        .map(|x| x.dtype())
+        .filter(|own| own.is_float() && result.is_float() && own.bits() > result.bits());
     let dtype = match wider.max_by_key(|own| own.bits()).unwrap_or(result) {
         DType::Bool => DType::I32,
         dtype => dtype,
@@ -31,7 +38,9 @@ fn dot_general<'b>(n: &Node<'_, 'b>, operands: [Val<'b>; 2], batch: [Vec<usize>;
 /// Each run of rows, whose lengths are `sizes`, is multiplied by its own slice of `weights`.
 fn ragged_dot<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: Val<'b>, sizes: Val<'b>) -> Result<Val<'b>> {
     let (batch, inner) = (n.axes("lhs_batching_dimensions")?, n.axes("lhs_contracting_dimensions")?);
-    let (&[ragged], &[group], 1) = (&n.axes("lhs_ragged_dimensions")?[..], &n.axes("rhs_group_dimensions")?[..], sizes.rank()) else {
+    let (&[ragged], &[group], 1) =
+        (&n.axes("lhs_ragged_dimensions")?[..], &n.axes("rhs_group_dimensions")?[..], sizes.rank())
+    else {
         bail!("only rows can be ragged, and alike in the whole batch")
     };
     // Each row is copied into its group and zeroed in the others, so the groups are one more axis to contract.
@@ -40,18 +49,26 @@ fn ragged_dot<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: Val<'b>, sizes: Val<'b>
     let grouped = (rows.greater_equal(first) & rows.less(end)).select(x.expand(x.rank()), 0);
     let contracted = [[inner, vec![x.rank()]].concat(), [n.axes("rhs_contracting_dimensions")?, vec![group]].concat()];
     let theirs = n.axes("rhs_batching_dimensions")?;
-    product(n, [grouped, weights], |operands| einsum::dot(operands, [&batch, &theirs], [&contracted[0], &contracted[1]]))
+    product(n, [grouped, weights], |operands| {
+        einsum::dot(operands, [&batch, &theirs], [&contracted[0], &contracted[1]])
+    })
 }
 
 fn convolution<'b>(n: &Node<'_, 'b>, x: Val<'b>, filter: Val<'b>, padding: Option<Val<'b>>) -> Result<Val<'b>> {
     let (axes, rank) = (read_conv_axes(&n.attr("dimension_numbers")?)?, x.rank().saturating_sub(2));
     let order = |names: [&str; 3]| {
-        let each = names.map(|name| axes.get::<Vec<usize>>(name).or_else(|_| axes.get(name).map(|axis| vec![axis])).unwrap_or_default());
+        let each = names.map(|name| {
+            axes.get::<Vec<usize>>(name).or_else(|_| axes.get(name).map(|axis| vec![axis])).unwrap_or_default()
+        });
         each.concat()
     };
     let convolution = Convolution {
         input: order(["input_batch_dimension", "input_spatial_dimensions", "input_feature_dimension"]),
-        filter: order(["kernel_spatial_dimensions", "kernel_input_feature_dimension", "kernel_output_feature_dimension"]),
+        filter: order([
+            "kernel_spatial_dimensions",
+            "kernel_input_feature_dimension",
+            "kernel_output_feature_dimension",
+        ]),
         output: order(["output_batch_dimension", "output_spatial_dimensions", "output_feature_dimension"]),
         strides: n.steps("window_strides", rank)?,
         padding: padding.map_or_else(|| n.padding(rank), |padding| Ok(padding.to_dims()))?,
@@ -79,7 +96,8 @@ impl Triangular {
         // A system on the right is the transpose of one on the left.
         let (turned, dtype) = (self.transpose == self.left, if a.dtype().size() < 4 { DType::F32 } else { a.dtype() });
         let a = if self.conjugate { conjugate(a) } else { a }.transposed_if(turned).cast(dtype);
-        let solution = linalg::solve_triangular(a, rhs.transposed_if(!self.left).cast(dtype), self.lower != turned, self.unit)?;
+        let solution =
+            linalg::solve_triangular(a, rhs.transposed_if(!self.left).cast(dtype), self.lower != turned, self.unit)?;
         Ok(solution.transposed_if(!self.left).cast(rhs.dtype()))
     }
 }
@@ -105,7 +123,8 @@ fn fft<'b>(n: &Node<'_, 'b>, x: Val<'b>) -> Result<Val<'b>> {
 
 lifts!(match op {
     dot => |n, [a, b]| product(n, [a, b], |operands| einsum::dot(operands, [&[], &[]], [&[a.axis(-1)?], &[0]]))?,
-    dot_general => |n, [a, b]| dot_general(n, [a, b], [n.axes("lhs_batching_dimensions")?, n.axes("rhs_batching_dimensions")?])?,
+    dot_general =>
+        |n, [a, b]| dot_general(n, [a, b], [n.axes("lhs_batching_dimensions")?, n.axes("rhs_batching_dimensions")?])?,
     ragged_dot => |n, [x, weights, sizes]| ragged_dot(n, x, weights, sizes)?,
     einsum | unary_einsum => |n, [ref operands @ ..]| einsum::einsum(&n.attr::<SmolStr>("einsum_config")?, operands)?,
     convolution => |n, [x, filter]| convolution(n, x, filter, None)?,

@@ -58,7 +58,8 @@ static CHECKS: LazyLock<Table> = LazyLock::new(|| table(checks::LIFTS));
 
 /// The ops that can be lifted, by family.
 pub fn supported_ops() -> impl Iterator<Item = (&'static str, Vec<&'static str>)> {
-    let names = |rows: &[Row]| rows.iter().flat_map(|(names, _)| *names).map(|name| name.trim_start_matches("r#")).collect();
+    let names =
+        |rows: &[Row]| rows.iter().flat_map(|(names, _)| *names).map(|name| name.trim_start_matches("r#")).collect();
     FAMILIES.iter().map(move |(title, rows)| (*title, names(rows)))
 }
 
@@ -98,12 +99,17 @@ fn lift_quantized<'b>(n: &Node<'_, 'b>, lift: Lift) -> Result<Vec<Val<'b>>> {
     let passes_along = [control::LIFTS, calls::LIFTS, checks::LIFTS, bits::LIFTS];
     let is_quantized = |ty: &Type| ty.quantization().is_some();
     if !n.declared_operands().chain(n.site.declared()).any(is_quantized)
-        || passes_along.iter().flat_map(|rows| *rows).any(|(names, _)| names.iter().any(|own| own.trim_start_matches("r#") == n.short_name()))
+        || passes_along
+            .iter()
+            .flat_map(|rows| *rows)
+            .any(|(names, _)| names.iter().any(|own| own.trim_start_matches("r#") == n.short_name()))
     {
         return lift(n);
     }
     // The region of a reduction already has real numbers.
-    let real = |(&x, ty): (&Val<'b>, &Type)| ty.quantization().filter(|_| x.dtype().is_integer()).map_or(x, |own| x.dequantize(own));
+    let real = |(&x, ty): (&Val<'b>, &Type)| {
+        ty.quantization().filter(|_| x.dtype().is_integer()).map_or(x, |own| x.dequantize(own))
+    };
     let operands = Vec::from_iter(n.operands.iter().zip(n.declared_operands()).map(real));
     let is_stored = operands != n.operands || !n.declared_operands().any(is_quantized);
     let stored = |(y, ty): (Val<'b>, &Type)| match ty.quantization().filter(|_| is_stored && y.dtype().is_float()) {

@@ -104,7 +104,10 @@ impl<'a, 'b> Node<'a, 'b> {
     /// Whether the op is in a region that is written for scalars, and is applied to whole tensors at once.
     pub fn is_vectorized(&self) -> bool {
         let is_scalar = |ty: &Type| ty.shape().is_some_and(|shape| shape.is_empty());
-        self.operands.iter().zip(self.declared_operands()).any(|(x, ty)| is_scalar(ty) && x.ty().dims().next().is_some())
+        self.operands
+            .iter()
+            .zip(self.declared_operands())
+            .any(|(x, ty)| is_scalar(ty) && x.ty().dims().next().is_some())
     }
 
     /// The same node, as an op of another name.

@@ -27,7 +27,11 @@ fn threefry_words<'b>(shape: &[Dim], draw: impl FnOnce(&Dim) -> [Val<'b>; 2]) ->
 pub fn generate<'b>(n: &Node<'_, 'b>, state: Val<'b>, shape: &[Dim]) -> Result<[Val<'b>; 2]> {
     let (b, dtype, count) = (n.b, n.dtype(1)?, shape.iter().product::<Dim>());
     let (words, length) = (state.apply(Bitcast { to: DType::I64 }), state.count().as_size().unwrap_or_default());
-    ensure!(state.dtype() == DType::U64 && (2..=3).contains(&length), "the state must be 2 or 3 of uint64, not {}", state.ty());
+    ensure!(
+        state.dtype() == DType::U64 && (2..=3).contains(&length),
+        "the state must be 2 or 3 of uint64, not {}",
+        state.ty()
+    );
     let (key, is_wide) = (words.pick(0, 0), dtype.bits() == 64);
     let (bits, counter) = if n.is("rng_algorithm", "THREE_FRY") {
         let draw = |count: &Dim| threefry(halves(b.iota(count, DType::I64) + words.pick(0, 1)), halves(key));
@@ -35,9 +39,11 @@ pub fn generate<'b>(n: &Node<'_, 'b>, state: Val<'b>, shape: &[Dim]) -> Result<[
         (bits, [words.pick(0, 1) + used, words.pick(0, length - 1)])
     } else {
         // A state of two has its key for the high half of the counter.
-        let (counter, needed) = (b.stack(&[words.pick(0, 1), words.pick(0, 2 % length)], 0), count * (1 + i32::from(is_wide)));
+        let (counter, needed) =
+            (b.stack(&[words.pick(0, 1), words.pick(0, 2 % length)], 0), count * (1 + i32::from(is_wide)));
         let bits = philox_words(key, counter, &needed).narrow(0, 0, &needed);
-        let bits = if is_wide { bits.reshape(&dims![needed.floor_div(2), 2]).apply(Bitcast { to: DType::I64 }) } else { bits };
+        let bits =
+            if is_wide { bits.reshape(&dims![needed.floor_div(2), 2]).apply(Bitcast { to: DType::I64 }) } else { bits };
         (bits, advanced(counter, needed.ceil_div(4).like(key)))
     };
     let integer = DType::integer(dtype.bits(), true).ok_or_else(|| error!("the bits cannot be {dtype}"))?;

@@ -10,20 +10,26 @@ fn reduce<'b>(n: &Node<'_, 'b>, inputs: &[Val<'b>], initial: &[Val<'b>]) -> Valu
     let (inputs, initial) = (combiner.promote(inputs)?, combiner.promote(initial)?);
     if let Some(kind) = combiner.kind().filter(|&kind| kind != Reduction::Last) {
         let total = [inputs[0].reduce(kind, &axes, false)];
-        return if combiner.kind_from(&initial).is_some() { Ok(total.into()) } else { combiner.apply(&initial, &total) };
+        return if combiner.kind_from(&initial).is_some() {
+            Ok(total.into())
+        } else {
+            combiner.apply(&initial, &total)
+        };
     }
     if let Some(found) = arg_reduce(n, &inputs, &initial, &axes) {
         return Ok(found.into());
     }
     axes.sort_unstable();
     let kept = Vec::from_iter((0..inputs[0].rank()).filter(|axis| !axes.contains(axis)));
-    let (shape, count) = (Vec::from_iter(kept.iter().map(|&axis| inputs[0].dim(axis))), axes.iter().map(|&axis| inputs[0].dim(axis)));
+    let (shape, count) =
+        (Vec::from_iter(kept.iter().map(|&axis| inputs[0].dim(axis))), axes.iter().map(|&axis| inputs[0].dim(axis)));
     let rows = [vec![count.product::<Dim>()], shape.clone()].concat();
     let mut rows = Vec::from_iter(inputs.iter().map(|x| x.transpose(&[&axes[..], &kept].concat()).reshape(&rows)));
     // Neighbours are combined in pairs, which keeps their order, until one is left.
     while let Some(count @ 2..) = rows[0].dim(0).as_size() {
         let (pairs, rank) = (count / 2, rows[0].rank());
-        let [starts, steps] = [0, 1].map(|rest| move |first: usize| Vec::from_iter((0..rank).map(|i| if i == 0 { first } else { rest })));
+        let [starts, steps] =
+            [0, 1].map(|rest| move |first: usize| Vec::from_iter((0..rank).map(|i| if i == 0 { first } else { rest })));
         let every_other = |x: &Val<'b>, first| {
             x.strided_slice(&Vec::from_iter(starts(first).iter().map(Dim::from)), &x.shape_with(0, pairs), &steps(2))
         };
@@ -33,7 +39,9 @@ fn reduce<'b>(n: &Node<'_, 'b>, inputs: &[Val<'b>], initial: &[Val<'b>]) -> Valu
         n.b.check()?;
     }
     let start = Vec::from_iter(initial.iter().map(|x| x.broadcast(&shape)));
-    repeat(rows[0].dim(0), &start, |row, totals| combiner.apply(totals, &Vec::from_iter(rows.iter().map(|x| x.pick(0, &row)))))
+    repeat(rows[0].dim(0), &start, |row, totals| {
+        combiner.apply(totals, &Vec::from_iter(rows.iter().map(|x| x.pick(0, &row))))
+    })
 }
 
 /// The best value along an axis and its first position, if that is what the region finds. NaN is best of all.
@@ -47,7 +55,8 @@ fn arg_reduce<'b>(n: &Node<'_, 'b>, inputs: &[Val<'b>], initial: &[Val<'b>], axe
         let is_total = matches!(attrs.find("compare_type"), Some(Attr::Keyword(_, word)) if word == "TOTALORDER");
         ["compare", "select", "and", "or", "not", "maximum", "minimum", "return"].contains(&name) && !is_total
     });
-    let starts_neutral = |kind: Reduction| initial[0].constant() == Some(Tensor::scalar(x.dtype(), kind.identity(x.dtype())));
+    let starts_neutral =
+        |kind: Reduction| initial[0].constant() == Some(Tensor::scalar(x.dtype(), kind.identity(x.dtype())));
     let kind = [Reduction::Max, Reduction::Min].into_iter().find(|&kind| starts_neutral(kind))?;
     let applies = counts_along && only_chooses && initial[1].splat() == Some(0.0) && positions.dtype().is_index();
     (applies && x.dim(axis) != Dim::ZERO && picks_first_best(Combiner::Region(n, 0), kind, [x, positions])).then(|| {
@@ -72,7 +81,8 @@ fn picks_first_best<'b>(combiner: Combiner<'_, 'b>, kind: Reduction, [x, positio
     let expected = beats(key_a, key_c).select(i, beats(key_c, key_a).select(1.0 - i, 0));
     let agrees = |found: Vec<Val<'b>>| {
         let value = expected.equal(i).select(a, c);
-        let is_right = found[1].equal(expected) & (found[0].equal(value) | (found[0].not_equal(found[0]) & value.not_equal(value)));
+        let is_right = found[1].equal(expected)
+            & (found[0].equal(value) | (found[0].not_equal(found[0]) & value.not_equal(value)));
         (is_right | is_open).splat() == Some(1.0)
     };
     b.attempt(|| combiner.apply(&[a, i], &[c, 1.0 - i]).map(agrees)).unwrap_or(false)
@@ -81,7 +91,8 @@ fn picks_first_best<'b>(combiner: Combiner<'_, 'b>, kind: Reduction, [x, positio
 /// Carries values along an axis. The region takes a slice of each input and the carries, and gives outputs and carries.
 fn scan<'b>(n: &Node<'_, 'b>, operands: &[Val<'b>]) -> Values<'b> {
     let (axis, [count, _]): (usize, [usize; 2]) = (n.attr("dimension")?, n.attr("operandSegmentSizes")?);
-    let (inputs, carries) = operands.split_at_checked(count).filter(|_| count > 0).ok_or_else(|| error!("it needs an input"))?;
+    let (inputs, carries) =
+        operands.split_at_checked(count).filter(|_| count > 0).ok_or_else(|| error!("it needs an input"))?;
     let (length, is_reverse) = (inputs[0].dim(axis), n.flag("is_reverse")?);
     let step = |at: &Dim, carries: &[Val<'b>]| {
         n.site.region(0, &[&Vec::from_iter(inputs.iter().map(|x| x.pick(axis, at)))[..], carries].concat())
@@ -112,7 +123,12 @@ struct Features<'b> {
 impl<'b> Features<'b> {
     fn of(n: &Node, x: Val<'b>) -> Result<Self> {
         let axis = x.axis(n.attr("feature_index")?)?;
-        Ok(Features { x, axis, others: (0..x.rank()).filter(|&other| other != axis).collect(), epsilon: n.attr("epsilon")? })
+        Ok(Features {
+            x,
+            axis,
+            others: (0..x.rank()).filter(|&other| other != axis).collect(),
+            epsilon: n.attr("epsilon")?,
+        })
     }
 
     fn spread(&self, vector: Val<'b>) -> Val<'b> {

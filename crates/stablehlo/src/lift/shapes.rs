@@ -17,7 +17,8 @@ fn broadcast(shapes: &[Val]) -> Result<Vec<Dim>> {
 /// The generic form numbers the predicates.
 fn comparison(n: &Node) -> Result<Compare> {
     use Compare::*;
-    let signed = [("eq", Equal), ("ne", NotEqual), ("slt", Less), ("sle", LessEqual), ("sgt", Greater), ("sge", GreaterEqual)];
+    let signed =
+        [("eq", Equal), ("ne", NotEqual), ("slt", Less), ("sle", LessEqual), ("sgt", Greater), ("sge", GreaterEqual)];
     let numbered = n.attr::<usize>("predicate").ok().and_then(|number| signed.get(number));
     let found = numbered.or_else(|| signed.iter().find(|(name, _)| n.is("predicate", name)));
     found.map(|&(_, op)| op).ok_or_else(|| error!("only signed comparisons are supported"))
@@ -38,8 +39,10 @@ lifts!(match op {
     cmpi => |n, [a, b]| a.binary(comparison(n)?, b),
     select => |_, [condition, a, b]| condition.select(a, b),
     index_cast | extsi | trunci | sitofp | fptosi | extf | truncf => |n, [x]| x.cast(n.dtype(0)?),
-    cast | to_extent_tensor | from_extent_tensor | size_to_index | index_to_size | sharding_constraint | reshard => |_, [x]| x,
-    unrealized_conversion_cast => |n, [x]| n.dtype(0).map_or(x, |dtype| if x.dtype().is_index() { x.cast(dtype) } else { x }),
+    cast | to_extent_tensor | from_extent_tensor | size_to_index | index_to_size | sharding_constraint | reshard =>
+        |_, [x]| x,
+    unrealized_conversion_cast =>
+        |n, [x]| n.dtype(0).map_or(x, |dtype| if x.dtype().is_index() { x.cast(dtype) } else { x }),
 
     shape_of => |n, [x]| sizes(n, &x.shape()),
     const_shape => |n, []| n.b.constant(n.attr("shape")?),

@@ -24,10 +24,15 @@ pub fn top_k<'b>(x: Val<'b>, k: impl Into<Dim>) -> Result<[Val<'b>; 2]> {
 pub fn sort<'b>(comparator: Combiner<'_, 'b>, inputs: &[Val<'b>], axis: i64, count: Option<Dim>) -> Values<'b> {
     let first = inputs.first().ok_or_else(|| error!("there is nothing to sort"))?;
     let (axis, last) = (first.axis(axis)?, first.axis(-1)?);
-    let (count, lanes) = (count.unwrap_or(first.dim(axis)), Vec::from_iter(inputs.iter().map(|x| x.move_axis(axis, last))));
-    let pairs = |a: &dyn Fn(Val<'b>) -> Val<'b>, b: &dyn Fn(Val<'b>) -> Val<'b>| Vec::from_iter(lanes.iter().flat_map(|&x| [a(x), b(x)]));
+    let (count, lanes) =
+        (count.unwrap_or(first.dim(axis)), Vec::from_iter(inputs.iter().map(|x| x.move_axis(axis, last))));
+    let pairs = |a: &dyn Fn(Val<'b>) -> Val<'b>, b: &dyn Fn(Val<'b>) -> Val<'b>| {
+        Vec::from_iter(lanes.iter().flat_map(|&x| [a(x), b(x)]))
+    };
     let keys = match comparator.inspect(compares_keys) {
-        Some(descends) => comparator.test(&pairs(&|x| x, &|x| x)).map(|test| test.def::<Compare, 2>().map(|(_, [key, _])| (key, descends)))?,
+        Some(descends) => comparator
+            .test(&pairs(&|x| x, &|x| x))
+            .map(|test| test.def::<Compare, 2>().map(|(_, [key, _])| (key, descends)))?,
         None => None,
     };
     let positions = match keys {
@@ -58,9 +63,13 @@ fn mirrors<'b>(a: Val<'b>, b: Val<'b>, arguments: &[Val<'b>], budget: &mut usize
         return arguments.chunks(2).any(|pair| pair == [a, b]);
     };
     *budget -= 1;
-    let is_same = builder.graph()[first].op == builder.graph()[second].op && builder.graph()[first].regions().is_empty();
+    let is_same =
+        builder.graph()[first].op == builder.graph()[second].op && builder.graph()[first].regions().is_empty();
     let (left, right) = (builder.operands(first), builder.operands(second));
-    is_same && builder.results(first) == [a] && left.len() == right.len() && left.into_iter().zip(right).all(|(a, b)| mirrors(a, b, arguments, budget))
+    is_same
+        && builder.results(first) == [a]
+        && left.len() == right.len()
+        && left.into_iter().zip(right).all(|(a, b)| mirrors(a, b, arguments, budget))
 }
 
 lifts!(match op {

@@ -39,7 +39,9 @@ impl Sliding {
     /// The axes along which the window does anything.
     fn moving_axes(&self) -> Vec<usize> {
         let is_still = |&axis: &usize| {
-            self.sizes[axis] == Dim::ONE && [self.strides[axis], self.spacing[axis]] == [1, 1] && self.padding[2 * axis..][..2] == dims![0, 0]
+            self.sizes[axis] == Dim::ONE
+                && [self.strides[axis], self.spacing[axis]] == [1, 1]
+                && self.padding[2 * axis..][..2] == dims![0, 0]
         };
         (0..self.sizes.len()).filter(|axis| !is_still(axis)).collect()
     }
@@ -55,7 +57,10 @@ impl Sliding {
             .map(|axis| {
                 let at = place.floor_div(self.sizes[axis + 1..].iter().product::<Dim>()).floor_mod(&self.sizes[axis]);
                 let room = padded.dim(axis) - (&self.sizes[axis] - 1) * self.dilations[axis] - 1;
-                ((at * self.dilations[axis]).smaller(padded.dim(axis)), (room.floor_div(self.strides[axis]) + 1).larger(0))
+                (
+                    (at * self.dilations[axis]).smaller(padded.dim(axis)),
+                    (room.floor_div(self.strides[axis]) + 1).larger(0),
+                )
             })
             .unzip();
         padded.strided_slice(&starts, &sizes, &self.strides)
@@ -70,17 +75,22 @@ impl Sliding {
                 return Ok(vec![inputs[0].apply(CumSum { axis, exclusive: false, reverse })]);
             }
             // The specification lets the initial value take part any number of times.
-            let turn = |all: &[Val<'b>]| Vec::from_iter(all.iter().map(|x| if reverse { x.reverse(&[axis]) } else { *x }));
-            let combine = |a: &[Val<'b>], b: &[Val<'b>]| if reverse { combiner.apply(b, a) } else { combiner.apply(a, b) };
+            let turn =
+                |all: &[Val<'b>]| Vec::from_iter(all.iter().map(|x| if reverse { x.reverse(&[axis]) } else { *x }));
+            let combine =
+                |a: &[Val<'b>], b: &[Val<'b>]| if reverse { combiner.apply(b, a) } else { combiner.apply(a, b) };
             return Ok(turn(&running_totals(&turn(&inputs), axis, &initial, combine)?));
         }
         if let Some(pooled) = kind.and_then(|kind| self.as_pool(kind, inputs[0])) {
             return Ok(vec![pooled]);
         }
-        let padded = inputs.iter().zip(&initial).map(|(&x, &value)| self.padded(x, value)).collect::<Result<Vec<_>>>()?;
+        let padded =
+            inputs.iter().zip(&initial).map(|(&x, &value)| self.padded(x, value)).collect::<Result<Vec<_>>>()?;
         let taps = |place: &Dim| Vec::from_iter(padded.iter().map(|&x| self.tap(x, place)));
         let first = if kind.is_some() { taps(&Dim::ZERO) } else { combiner.apply(&initial, &taps(&Dim::ZERO))? };
-        repeat(self.sizes.iter().product::<Dim>() - 1, &first, |place, totals| combiner.apply(totals, &taps(&(place + 1))))
+        repeat(self.sizes.iter().product::<Dim>() - 1, &first, |place, totals| {
+            combiner.apply(totals, &taps(&(place + 1)))
+        })
     }
 
     /// The axis and the direction, if each window reaches from its element to one end of that axis.
@@ -101,11 +111,21 @@ impl Sliding {
         let (&first, &last) = axes.first().zip(axes.last()).filter(|_| is_plain && kind != Reduction::Product)?;
         // Channels that come second go last, as a convolution has them. Otherwise the axes stay in their order.
         let is_channels_first = first == 2 && last + 1 == shape.len();
-        let ends = if is_channels_first { dims![&shape[0], &shape[1]] } else { [&shape[..first], &shape[last + 1..]].map(|run| run.iter().product()) };
+        let ends = if is_channels_first {
+            dims![&shape[0], &shape[1]]
+        } else {
+            [&shape[..first], &shape[last + 1..]].map(|run| run.iter().product())
+        };
         let flat = [&ends[..1], &shape[first..=last], &ends[1..]].concat();
-        let mut window = Window { strides: self.strides[first..=last].into(), dilations: self.dilations[first..=last].into(), padding: Padding::Same };
-        window.padding = Padding::with_amounts(&self.padding[2 * first..=2 * last + 1], &window, &flat, &self.sizes[first..=last])?;
-        let op = Pool { kind, sizes: self.sizes[first..=last].iter().map(Dim::as_size).collect::<Option<_>>()?, window };
+        let mut window = Window {
+            strides: self.strides[first..=last].into(),
+            dilations: self.dilations[first..=last].into(),
+            padding: Padding::Same,
+        };
+        window.padding =
+            Padding::with_amounts(&self.padding[2 * first..=2 * last + 1], &window, &flat, &self.sizes[first..=last])?;
+        let op =
+            Pool { kind, sizes: self.sizes[first..=last].iter().map(Dim::as_size).collect::<Option<_>>()?, window };
         op.window.output(&flat, &self.sizes[first..=last]).ok().filter(|sizes| !sizes.contains(&Dim::ZERO))?;
         if is_channels_first {
             return Some(x.move_axis(1, last).apply(op).move_axis(last, 1));
@@ -119,7 +139,10 @@ impl Sliding {
 fn select_and_scatter<'b>(n: &Node<'_, 'b>, x: Val<'b>, source: Val<'b>, initial: Val<'b>) -> Result<Val<'b>> {
     let (sliding, combiner) = (Sliding::of(n, x.rank())?, Combiner::Region(n, 1));
     sliding.check(x)?;
-    let padded = [sliding.padded(x, 0.like(x))?, sliding.padded(n.b.iota(x.count(), DType::I32).reshape(&x.shape()), n.b.dim(-1))?];
+    let padded = [
+        sliding.padded(x, 0.like(x))?,
+        sliding.padded(n.b.iota(x.count(), DType::I32).reshape(&x.shape()), n.b.dim(-1))?,
+    ];
     let taps = |place: &Dim| padded.map(|x| sliding.tap(x, place));
     let best = repeat(sliding.sizes.iter().product::<Dim>() - 1, &taps(&Dim::ZERO), |place, best| {
         let [value, position] = taps(&(place + 1));
@@ -127,7 +150,13 @@ fn select_and_scatter<'b>(n: &Node<'_, 'b>, x: Val<'b>, source: Val<'b>, initial
         Ok(vec![stays.select(best[0], value), stays.select(best[1], position)])
     })?;
     let (table, rows) = (combiner.promote(&[initial])?[0].broadcast(&[x.count()]), best[1].flatten());
-    let sums = scatter_rows(combiner, &[table], rows.maximum(0), rows.greater_equal(0), &combiner.promote(&[source.flatten()])?)?;
+    let sums = scatter_rows(
+        combiner,
+        &[table],
+        rows.maximum(0),
+        rows.greater_equal(0),
+        &combiner.promote(&[source.flatten()])?,
+    )?;
     Ok(sums[0].reshape(&x.shape()))
 }
 

@@ -17,7 +17,6 @@ mod state;
 
 use litemill_ir::recipes::numbers::widened;
 use litemill_ir::{Function, Lower, Module, Node, Op, Refusal, Signature, rebuild};
-use litemill_mlir::spelling;
 use rayon::prelude::*;
 
 pub use mhlo::respell_as_mhlo;
@@ -59,7 +58,6 @@ pub fn publish(module: &mut Module) {
     name_main(&mut module.functions);
     module.functions.extend(state::initial(module));
     module.variables.clear();
-    module.functions.iter_mut().for_each(record_names);
 }
 
 /// Unless a signature has the name already, the default one gets it, or else the first.
@@ -70,16 +68,6 @@ fn name_main(functions: &mut [Function]) {
         let aliases = others.cloned().collect();
         function.signature = function.signature.take().map(|signature| Signature { aliases, ..signature });
         function.name = MAIN.into();
-    }
-}
-
-/// StableHLO has no names for inputs and outputs, so they travel as attributes.
-fn record_names(function: &mut Function) {
-    let Some(Signature { inputs, outputs, aliases }) = function.signature.clone() else { return };
-    function.attrs.set(spelling::INPUTS, inputs);
-    function.attrs.set(spelling::OUTPUTS, outputs);
-    if !aliases.is_empty() {
-        function.attrs.set(spelling::ALIASES, aliases);
     }
 }
 

@@ -24,7 +24,9 @@ impl Items<'_> {
                     continue;
                 }
                 Some(b'"') => attrs.set("msg", p.attr()?),
-                Some(b'[') if self.op == "const_shape" => attrs.set("shape", Attr::Tensor(Tensor::vector(integers(p)?))),
+                Some(b'[') if self.op == "const_shape" => {
+                    attrs.set("shape", Attr::Tensor(Tensor::vector(integers(p)?)))
+                }
                 Some(b'd') if self.dialect == "check" => attrs.set("value", p.attr()?),
                 Some(b'a'..=b'z' | b'A'..=b'Z') => self.setting(p, attrs)?,
                 _ => (),
@@ -83,7 +85,8 @@ impl Items<'_> {
         let name = attribute_name(op, key);
         let value = match (key, p.peek()) {
             ("batching_dims" | "contracting_dims", _) => {
-                let mut fields = if let Some(Attr::Record(_, fields)) = attrs.remove(name) { fields } else { Attrs::default() };
+                let mut fields =
+                    if let Some(Attr::Record(_, fields)) = attrs.remove(name) { fields } else { Attrs::default() };
                 for side in ["lhs", "rhs"] {
                     fields.set(format!("{side}_{key}").replace("dims", "dimensions"), integers(p)?);
                     p.eat_word("x");
@@ -99,7 +102,9 @@ impl Items<'_> {
                 Attr::Opaque(format!("#{dialect}.dot_algorithm{body}").into())
             }
             ("dim_numbers", _) => {
-                let list = |c: &mut Cursor, before| c.expect(before).and_then(|()| c.expect("[")).and_then(|()| c.skip_to_close());
+                let list = |c: &mut Cursor, before| {
+                    c.expect(before).and_then(|()| c.expect("[")).and_then(|()| c.skip_to_close())
+                };
                 let body = p.spanned(|c| ["", "x", "->"].into_iter().try_for_each(|before| list(c, before)))?;
                 Attr::Opaque(format!("#{dialect}.conv<{body}>").into())
             }

@@ -60,7 +60,9 @@ fn common(p: &mut Parser, items: Items, count: usize) -> Result<Parsed> {
         }
         ("tensor", "dim", _) => bare("index"),
         ("tensor", "extract", [Type::Tensor(element, _)]) => vec![Type::Bare(element.clone())],
-        ("arith", "cmpi", [Type::Tensor(_, shape)]) => vec![Type::Tensor(ElementType::Plain(DType::Bool), shape.clone())],
+        ("arith", "cmpi", [Type::Tensor(_, shape)]) => {
+            vec![Type::Tensor(ElementType::Plain(DType::Bool), shape.clone())]
+        }
         ("arith", "cmpi", _) => vec![Type::Bare(ElementType::Plain(DType::Bool))],
         // Types that the operands and the results share are given once, and the results' come last.
         _ => types.split_off(types.len().saturating_sub(count)),

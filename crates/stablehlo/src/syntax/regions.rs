@@ -47,7 +47,8 @@ fn applying(p: &mut Parser, op: &str, example: Value, loc: Loc) -> Result<Block>
     let (graph, end) = (&mut p.graph, format!("{}.return", op.split('.').next().unwrap_or_default()));
     let (block, ty) = (graph.add_block(), graph[example].ty.clone());
     let arguments = [(); 2].map(|()| graph.add_argument(block, ty.clone()));
-    let node = graph.add_node(Place::End(block), Op::from_spelling(op, Attrs::default())?, &arguments, [ty], &[], loc.clone());
+    let node =
+        graph.add_node(Place::End(block), Op::from_spelling(op, Attrs::default())?, &arguments, [ty], &[], loc.clone());
     let results = graph[node].results().to_vec();
     graph.add_node(Place::End(block), Op::from_spelling(&end, Attrs::default())?, &results, [], &[], loc);
     Ok(block)

@@ -93,7 +93,9 @@ impl Translate for Lifter<'_> {
             return None;
         };
         match op.name.strip_prefix("tf.").and_then(|name| BY_NAME.get_key_value(name)) {
-            Some((name, lift)) => Some(lift(&Node { b: site.b, name, attrs: &op.attrs, operands: site.operands, site, state })),
+            Some((name, lift)) => {
+                Some(lift(&Node { b: site.b, name, attrs: &op.attrs, operands: site.operands, site, state }))
+            }
             None => self.others.translate(site),
         }
     }
@@ -111,8 +113,9 @@ pub fn lift(module: &Module, others: &(dyn Translate + Sync)) -> Result<Module> 
     // Each variable is taken to be constant until a write to it turns up.
     let entries: Vec<_> = module.entries().map(|(function, _)| function).collect();
     loop {
-        let lifted =
-            entries.par_iter().map(|function| Ok(function.with_graph(rebuild(module, function, &Lifter { state: &state, others })?.finish())));
+        let lifted = entries.par_iter().map(|function| {
+            Ok(function.with_graph(rebuild(module, function, &Lifter { state: &state, others })?.finish()))
+        });
         let functions = lifted.collect::<Result<_>>()?;
         if !state.adopt_writes() {
             return Ok(Module { variables: state.into_written_variables(), functions, ..Module::default() });

@@ -131,7 +131,9 @@ impl<'b> Site<'_, 'b> {
             (Op::Compare(op), _) => arithmetic::compare(self, *op)?,
             (Op::Select(_), _) => self.elementwise(&SELECT_V2, Attrs::default())?,
             (Op::Cast(op), &[x]) => arithmetic::cast(self, x, op.to)?,
-            (Op::Bitcast(op), &[x]) if [op.to, x.dtype()].iter().any(|dtype| dtype.bits() < 8) => bail!("LiteRT reads only whole bytes"),
+            (Op::Bitcast(op), &[x]) if [op.to, x.dtype()].iter().any(|dtype| dtype.bits() < 8) => {
+                bail!("LiteRT reads only whole bytes")
+            }
             (Op::Bitcast(_), _) => self.builtin(&BITCAST, Attrs::default(), self.operands)?,
             (Op::Activation(op), _) => arithmetic::activation(self, *op)?,
             (Op::Clamp(op), _) => arithmetic::clamp(self, op)?,

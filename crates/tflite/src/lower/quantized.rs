@@ -102,7 +102,8 @@ impl<'b> Fusion<'b> {
         let (b, grid) = (y.builder(), &self.grid);
         if std::ptr::eq(self.builtin, &QUANTIZE) {
             let (x, to) = (stored(self.operands[0])?.0, y.ty().quantization()?.clone());
-            let is_rescaled = to.storage == grid.storage && (MIN_RATIO..MAX_RATIO / 2.0).contains(&(scale(grid) / scale(&to)));
+            let is_rescaled =
+                to.storage == grid.storage && (MIN_RATIO..MAX_RATIO / 2.0).contains(&(scale(grid) / scale(&to)));
             return if to == *grid { Some(x) } else { is_rescaled.then(|| b.foreign(op, &[x], vec![y.ty()], &[])[0]) };
         }
         let result = match self.kernel {
@@ -112,9 +113,15 @@ impl<'b> Fusion<'b> {
         let operands = match self.kernel {
             Kernel::Exact => self.on_one_grid()?,
             Kernel::Rounding => self.on_one_grid().filter(|_| result == *grid)?,
-            Kernel::Fixed(step, zero) => self.rescaled(&|_| true).filter(|_| (scale(&result), result.zero_points[0]) == (step, zero))?,
-            Kernel::Sum => self.rescaled(&|scales| scales.iter().all(|own| (MIN_RATIO..MAX_RATIO).contains(&(own / scale(&result)))))?,
-            Kernel::Product => self.rescaled(&|scales| (MIN_PRODUCT_RATIO..MAX_RATIO).contains(&(scales.iter().product::<f64>() / scale(&result))))?,
+            Kernel::Fixed(step, zero) => {
+                self.rescaled(&|_| true).filter(|_| (scale(&result), result.zero_points[0]) == (step, zero))?
+            }
+            Kernel::Sum => self.rescaled(&|scales| {
+                scales.iter().all(|own| (MIN_RATIO..MAX_RATIO).contains(&(own / scale(&result))))
+            })?,
+            Kernel::Product => self.rescaled(&|scales| {
+                (MIN_PRODUCT_RATIO..MAX_RATIO).contains(&(scales.iter().product::<f64>() / scale(&result)))
+            })?,
             Kernel::Layer(channels) => self.layer(channels, &result)?,
         };
         y.ty().dtype().filter(|&dtype| dtype == DType::F32)?;
@@ -142,7 +149,8 @@ impl<'b> Fusion<'b> {
     fn rescaled(&self, fits: &dyn Fn(&[f64]) -> bool) -> Option<Vec<Val<'b>>> {
         let mut scales = Vec::new();
         let operands = self.map_floats(|x| {
-            let (source, grid) = stored(x).filter(|(_, grid)| grid.storage == self.grid.storage && grid.axis.is_none())?;
+            let (source, grid) =
+                stored(x).filter(|(_, grid)| grid.storage == self.grid.storage && grid.axis.is_none())?;
             scales.push(scale(&grid));
             Some(source)
         });
@@ -156,16 +164,21 @@ impl<'b> Fusion<'b> {
             DType::I8 => own.zero_points.iter().all(|&zero| zero == 0) && own.axis.is_none_or(|axis| axis == channels),
             _ => own.axis.is_none(),
         };
-        let steps = Vec::from_iter(own.scales.iter().map(|weight| Real(f64::from(weight.0 as f32) * scale(&self.grid))));
+        let steps =
+            Vec::from_iter(own.scales.iter().map(|weight| Real(f64::from(weight.0 as f32) * scale(&self.grid))));
         let fits = steps.iter().all(|step| (MIN_LAYER_RATIO..MAX_RATIO).contains(&(step.0 / scale(result))));
         value_of(weights).filter(|_| is_usable && fits && own.storage == self.grid.storage)?;
         (operands[self.builtin.data], operands[1]) = (stored(operands[self.builtin.data])?.0, weights);
         if let Some(bias) = operands.last_mut().filter(|bias| !is(**bias, NO_VALUE)) {
             let real = value_of(*bias)?;
-            let sums = Vec::from_iter(real.values::<f64>().iter().zip(steps.iter().cycle()).map(|(real, step)| (real / step.0).round()));
-            let value = Some(Tensor::vector(sums)).filter(|sums| sums.values::<f64>().iter().all(|sum| sum.abs() < 1e9))?;
+            let sums = Vec::from_iter(
+                real.values::<f64>().iter().zip(steps.iter().cycle()).map(|(real, step)| (real / step.0).round()),
+            );
+            let value =
+                Some(Tensor::vector(sums)).filter(|sums| sums.values::<f64>().iter().all(|sum| sum.abs() < 1e9))?;
             let (axis, zero_points) = (own.axis.map(|_| 0), vec![0; steps.len()]);
-            let grid = Quantization { axis, scales: steps, zero_points, ..Quantization::per_tensor(DType::I32, 1.0, 0) };
+            let grid =
+                Quantization { axis, scales: steps, zero_points, ..Quantization::per_tensor(DType::I32, 1.0, 0) };
             *bias = labelled(bias.builder().constant(value.cast(DType::I32)), &grid.into());
         }
         Some(operands)

@@ -132,7 +132,9 @@ impl Writer<'_> {
             table!(out; 2: scales, 3: zero_points, 6: own.axis.unwrap_or_default() as i32)
         });
         let (shape, name) = (out.create_vector(&concrete), out.create_string(name));
-        Ok(table!(out; 0: shape, 3: name, 1: code, 8: ty.shape().is_some(); ? 2: buffer, ? 4: quantization, ? 7: signature))
+        Ok(
+            table!(out; 0: shape, 3: name, 1: code, 8: ty.shape().is_some(); ? 2: buffer, ? 4: quantization, ? 7: signature),
+        )
     }
 
     fn operator(&mut self, subgraph: &Subgraph, operator: &Operator) -> Result<Table> {

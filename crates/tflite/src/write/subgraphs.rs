@@ -64,10 +64,7 @@ struct Pending<'m> {
 }
 
 impl<'m> Pending<'m> {
-    fn flatten(
-        &self,
-        queue: &mut Vec<Pending<'m>>,
-    ) -> Result<Subgraph<'m>> {
+    fn flatten(&self, queue: &mut Vec<Pending<'m>>) -> Result<Subgraph<'m>> {
         let (function, graph) = (self.function, &self.function.graph);
         let mut tensors = Values::default();
         let is_omitted = |value: Value| graph[value].node().is_some_and(|node| graph[node].op.name() == NO_VALUE);

@@ -9,7 +9,7 @@ mod values;
 use std::cell::Cell;
 use std::mem;
 
-use litemill_ir::{Attr, Attrs, Block, Context, Function, Graph, Module, Op, Place, Result, Signature, Type, Value};
+use litemill_ir::{Attr, Attrs, Block, Context, Function, Graph, Module, Op, Place, Result, Type, Value};
 use litemill_ir::{bail, ensure, error, verify};
 use litemill_tensor::Bytes;
 use smol_str::SmolStr;

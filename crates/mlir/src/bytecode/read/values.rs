@@ -64,17 +64,11 @@ impl Entry<'_> {
     /// Views the bytes of all elements, or of one that all are. Only booleans are copied: they may be a bit each.
     pub(super) fn elements(&self, ty: &Type, bytes: Bytes) -> Result<Tensor> {
         let (dtype, shape) = sized(ty)?;
-        let (count, length) = (shape.iter().product::<usize>(), bytes.len());
-        let bytes = match (dtype, &bytes[..]) {
-            (DType::Bool, [0 | 0xff]) => Bytes::from(vec![bytes[0] & 1]),
-            (DType::Bool, packed) if length == count.div_ceil(8) => {
-                self.spend_bytes(count)?;
-                (0..count).map(|position| packed[position / 8] >> (position % 8) & 1).collect()
-            }
-            _ => bytes,
-        };
-        let splat = || Some(Tensor::from_bytes(dtype, &[], bytes.clone())?.broadcast(&shape));
-        let tensor = Tensor::from_bytes(dtype, &shape, bytes.clone()).or_else(splat);
+        let length = bytes.len();
+        if dtype == DType::Bool {
+            self.spend_bytes(length.saturating_mul(8).min(shape.iter().product()))?;
+        }
+        let tensor = crate::spelling::from_raw(dtype, &shape, bytes);
         tensor.ok_or_else(|| error!("a constant of {length} bytes cannot be {ty}"))
     }
 

@@ -6,11 +6,11 @@ mod tables;
 use std::io::{self, Write};
 
 use litemill_ir::bail;
-use litemill_ir::{Attr, Attrs, Block, Context, Function, Graph, Loc, Module, Node, Result, Signature, Type, Value};
+use litemill_ir::{Attr, Attrs, Block, Context, Function, Graph, Loc, Module, Node, Result, Type, Value};
 use smol_str::SmolStr;
 
 use super::{FUNCTION, FUNCTION_TYPE, MODULE, VISIBILITY, part, section};
-use crate::{Style, spelling};
+use crate::spelling;
 pub use code::Code;
 pub use tables::Tables;
 
@@ -52,7 +52,7 @@ impl Image {
             Some(Attr::String(name)) => tables.name(&name) << 1 | 1,
             _ => 0,
         });
-        let dict = (!attrs.is_empty()).then(|| tables.text(&spell(attrs)));
+        let dict = (!attrs.is_empty()).then(|| tables.text(&crate::print::spell(&attrs)));
         let ops =
             header(tables, Code::default().flagged(1, false), MODULE, part::REGIONS, &Loc::Unknown, dict, &properties);
         Ok(Image { ops: isolated(ops, &functions), tables: std::mem::take(tables) })
@@ -62,7 +62,6 @@ impl Image {
         self.tables.write(producer, &self.ops, out)
     }
 }
-
 
 /// What comes before an op's results. `parts` are those that will follow.
 fn header(tables: &mut Tables, code: Code, name: &str, parts: u8, loc: &Loc, dict: Option<u64>, own: &[u64]) -> Code {
