@@ -34,9 +34,13 @@ pub struct Evaluator {
     random: fastrand::Rng,
 }
 
-struct Call<'a> {
+/// Sees a node with its operands and its results. It may replace the results, or stop the run with an error.
+pub type Observer<'a> = dyn FnMut(Node, &[Tensor], &mut [Tensor]) -> Result<()> + 'a;
+
+struct Call<'a, 'o> {
     graph: &'a Graph,
     state: &'a mut Evaluator,
+    observer: Option<&'a mut Observer<'o>>,
     values: Vec<Option<Tensor>>,
 }
 
@@ -46,18 +50,41 @@ impl Evaluator {
         Evaluator { variables, random: fastrand::Rng::with_seed(0) }
     }
 
+    pub fn variable(&self, name: &str) -> Option<&Tensor> {
+        self.variables.get(name)
+    }
+
     pub fn call(&mut self, function: &Function, inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
+        self.start(function, inputs, None)
+    }
+
+    /// Calls `observer` after every node, in regions too, except those that only direct control.
+    pub fn call_observed(
+        &mut self,
+        function: &Function,
+        inputs: Vec<Tensor>,
+        observer: &mut Observer,
+    ) -> Result<Vec<Tensor>> {
+        self.start(function, inputs, Some(observer))
+    }
+
+    fn start(
+        &mut self,
+        function: &Function,
+        inputs: Vec<Tensor>,
+        observer: Option<&mut Observer>,
+    ) -> Result<Vec<Tensor>> {
         let expected = function.input_types();
         ensure!(expected.len() == inputs.len(), "expected {} inputs, but found {}", expected.len(), inputs.len());
         for (expected, found) in expected.zip(inputs.iter().map(Type::of)) {
             ensure!(expected.is_compatible(&found), "expected an input of type {expected}, but found {found}");
         }
         let graph = &function.graph;
-        Call { graph, state: self, values: vec![None; graph.value_count()] }.block(Graph::ENTRY, inputs)
+        Call { graph, state: self, observer, values: vec![None; graph.value_count()] }.block(Graph::ENTRY, inputs)
     }
 }
 
-impl Call<'_> {
+impl Call<'_, '_> {
     fn bind(&mut self, values: &[Value], tensors: Vec<Tensor>) {
         values.iter().zip(tensors).for_each(|(value, tensor)| self.values[value.index()] = Some(tensor));
     }
@@ -89,22 +116,34 @@ impl Call<'_> {
                 }
                 Ok(operands)
             }
-            (Op::Read(read), _) => {
-                let value = self.state.variables.get(&read.variable);
-                Ok(vec![value.ok_or_else(|| error!("there is no variable '{}'", read.variable))?.clone()])
-            }
-            (Op::Write(write), _) => {
-                self.state.variables.insert(write.variable.clone(), operands.remove(0));
-                Ok(Vec::new())
-            }
             (Op::Terminator(_), _) => Ok(Vec::new()),
             (op, _) => {
+                let mut results = self.state.apply(op, &operands)?;
+                self.observer.as_mut().map_or(Ok(()), |observe| observe(node, &operands, &mut results))?;
+                Ok(results)
+            }
+        }
+    }
+}
+
+impl Evaluator {
+    fn apply(&mut self, op: &Op, operands: &[Tensor]) -> Result<Vec<Tensor>> {
+        match op {
+            Op::Read(read) => {
+                let value = self.variables.get(&read.variable);
+                Ok(vec![value.ok_or_else(|| error!("there is no variable '{}'", read.variable))?.clone()])
+            }
+            Op::Write(write) => {
+                self.variables.insert(write.variable.clone(), operands[0].clone());
+                Ok(Vec::new())
+            }
+            _ => {
                 let core = op.core().ok_or_else(|| error!("{} cannot be evaluated", op.name()))?;
                 let types: Vec<Type> = operands.iter().map(Type::of).collect();
-                let results = core.infer(&Infer { operands: &types, regions: &[], facts: &&operands[..] })?;
+                let results = core.infer(&Infer { operands: &types, regions: &[], facts: &operands })?;
                 match (op, results.first().and_then(Type::static_shape)) {
-                    (Op::Random(op), Some(shape)) => Ok(vec![op.draw(&shape, &mut self.state.random)]),
-                    _ => run_kernel(core, &operands, &results),
+                    (Op::Random(op), Some(shape)) => Ok(vec![op.draw(&shape, &mut self.random)]),
+                    _ => run_kernel(core, operands, &results),
                 }
             }
         }

@@ -25,7 +25,7 @@ pub use attr::{Attr, AttrValue, Attrs, Real};
 pub use builder::{Builder, Lower, Operand, Val};
 pub use dim::{Atom, Dim, MAX_SIZE, Symbol, Term};
 pub use error::{Context, Error, Loc, Result};
-pub use eval::Evaluator;
+pub use eval::{Evaluator, Observer};
 pub use graph::{Block, Graph, Node, Place, Value};
 pub use infer::{Infer, MAX_RANK, broadcast_shapes};
 pub use lifts::Results;
