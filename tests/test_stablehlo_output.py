@@ -218,11 +218,11 @@ def test_refusals_name_their_node(function, reason, tmp_path):
     assert not (tmp_path / "x.mlir").exists()
 
 
-def from_core(tmp_path, arguments, body):
+def from_core(tmp_path, arguments, body, *flags):
     """Converts core ops that no TensorFlow op leads to. The body computes `%y`, a vector of floats."""
     text = f"func.func @main({arguments}) -> tensor<?xf32> {{\n{body}\nreturn %y : tensor<?xf32>\n}}"
     (tmp_path / "core.mlir").write_text(text)
-    return convert(tmp_path / "core.mlir", tmp_path / "x.mlirbc")
+    return convert(tmp_path / "core.mlir", tmp_path / "x.mlirbc", *flags)
 
 
 def test_cube_roots_and_assertions(tmp_path):
@@ -252,6 +252,8 @@ def test_quantized_types_are_kept(tmp_path):
     body = f"""%q = "mill.quantize"(%x) {{to = {quantized}}} : (tensor<?xf32>) -> tensor<?x{quantized}>
     %r = "mill.reverse"(%q) {{axes = [0]}} : (tensor<?x{quantized}>) -> tensor<?xi8>
     %y = "mill.dequantize"(%r) {{from = {quantized}}} : (tensor<?xi8>) -> tensor<?xf32>"""
-    file, x = from_core(tmp_path, "%x: tensor<?xf32>", body), np.array([1.3, -99, 0.1, 70], "float32")
+    # jaxlib cannot refine a module that has quantized types.
+    file = from_core(tmp_path, "%x: tensor<?xf32>", body, "--input-shape=input_0=4")
+    x = np.array([1.3, -99, 0.1, 70], "float32")
     assert b"uniform_quantize" in file.read_bytes()
     assert_same(xla.run(file, {"input_0": x})["output_0"], np.array([62, 0, -65.5, 1.5], "float32"))

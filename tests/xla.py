@@ -30,14 +30,20 @@ def run(path, feed, signature="main"):
                 function.erase()
         [function] = module.body
         function.attributes["sym_name"] = ir.StringAttr.get("main")
-        arrays = [jax.device_put(feed[name.value]) for name in function.attributes["mill.inputs"]]
-        outputs = [name.value for name in function.attributes["mill.outputs"]]
+        arrays = [jax.device_put(feed[name]) for name in names(function, "input", len(function.arguments))]
+        outputs = names(function, "output", len(function.type.results))
         if not all(argument.type.has_static_shape for argument in function.arguments):
             module = refined(module, arrays)
         # XLA itself has no quantized types.
         apply(module, "func.func(stablehlo-legalize-quant-to-math,chlo-legalize-to-stablehlo)")
         program = get_backend("cpu").compile_and_load(module, DeviceList((jax.devices("cpu")[0],)))
         return dict(zip(outputs, map(np.asarray, program.execute(arrays)), strict=True))
+
+
+def names(function, side, count):
+    if f"mill.{side}s" in function.attributes:
+        return [name.value for name in function.attributes[f"mill.{side}s"]]
+    return [f"{side}_{k}" for k in range(count)]
 
 
 def apply(module, passes):
