@@ -110,6 +110,8 @@ def quantized(text: str, folder: Path) -> Verdict:
         if tensor.quantization:
             limits, middle = np.iinfo(dtype), tensor.quantization.zeroPoint[0]
             return np.asarray(np.clip(random.integers(-6, 7, shape) + middle, limits.min, limits.max), dtype)
+        if "dynamic_reshape" in text and dtype.kind == "i":
+            return np.array([*[1] * (shape[0] - 1), np.prod(graph.tensors[graph.inputs[0]].shape)], dtype)
         return np.asarray(random.standard_normal(shape) * 5 if dtype.kind == "f" else random.integers(0, 2, shape), dtype)
 
     inputs = [draw(graph.tensors[index]) for index in graph.inputs]
@@ -138,7 +140,8 @@ def main() -> None:
     for pattern in patterns:
         counts: Counter[str] = Counter()
         for path in sorted(corpus.glob(pattern)):
-            parts = [part for part in path.read_text().split("\n// -----\n") if "func.func" in part]
+            separator = r"\n(?=func.func)" if check is quantized else r"\n// -----\n"
+            parts = [part for part in re.split(separator, path.read_text()) if "func.func" in part]
             for part in parts:
                 name = path.stem + (re.findall(r"func.func\D*?(@\w+)", part)[0] if len(parts) > 1 else "")
                 if re.search(options.pattern, name):

@@ -30,6 +30,7 @@ impl Facts for &[Tensor] {
 /// Runs the functions of a module whose ops are all core, keeping its variables from call to call.
 pub struct Evaluator {
     variables: FxHashMap<SmolStr, Tensor>,
+    probes: FxHashMap<SmolStr, Vec<Tensor>>,
     /// Seeded alike in every evaluator.
     random: fastrand::Rng,
 }
@@ -47,7 +48,7 @@ struct Call<'a, 'o> {
 impl Evaluator {
     pub fn new(module: &Module) -> Evaluator {
         let variables = module.variables.iter().map(|v| (v.name.clone(), v.initial.clone())).collect();
-        Evaluator { variables, random: fastrand::Rng::with_seed(0) }
+        Evaluator { variables, probes: FxHashMap::default(), random: fastrand::Rng::with_seed(0) }
     }
 
     pub fn variable(&self, name: &str) -> Option<&Tensor> {
@@ -132,6 +133,14 @@ impl Evaluator {
             Op::Read(read) => {
                 let value = self.variables.get(&read.variable);
                 Ok(vec![value.ok_or_else(|| error!("there is no variable '{}'", read.variable))?.clone()])
+            }
+            Op::Probe(probe) => {
+                self.probes.entry(probe.name.clone()).or_default().push(operands[0].clone());
+                Ok(Vec::new())
+            }
+            Op::Recall(op) => {
+                let value = self.probes.get(&op.probe).and_then(|values| values.get(op.index));
+                Ok(vec![value.ok_or_else(|| error!("the probe '{}' has no value {}", op.probe, op.index))?.clone()])
             }
             Op::Write(write) => {
                 self.variables.insert(write.variable.clone(), operands[0].clone());

@@ -178,7 +178,7 @@ all_ops! {
     If, While, Terminator,
     Handle, Read, Write, Random,
     Quantize, Dequantize,
-    Assert, Expect,
+    Assert, Expect, Probe, Recall,
 }
 
 impl Op {

@@ -41,7 +41,14 @@ impl Translate for Splitter {
         let makes_complex = matches!(site.op, Op::Cast(Cast { to }) if to.is_complex());
         let passes_along = matches!(
             site.op,
-            Op::If(_) | Op::While(_) | Op::Write(_) | Op::Dims(_) | Op::Bitcast(_) | Op::Expect(_) | Op::Foreign(_)
+            Op::If(_)
+                | Op::While(_)
+                | Op::Write(_)
+                | Op::Dims(_)
+                | Op::Bitcast(_)
+                | Op::Expect(_)
+                | Op::Probe(_)
+                | Op::Foreign(_)
         );
         (makes_complex || !passes_along && site.operands.iter().any(is_complex)).then(|| Ok(vec![split(site)?]))
     }

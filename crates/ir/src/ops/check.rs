@@ -1,4 +1,4 @@
-//! Ops that stop the evaluator when something does not hold. No target has them.
+//! Ops that check what a program computes, and stop the evaluator if it is wrong. No target has them.
 
 use litemill_tensor::Complex64;
 use smol_str::SmolStr;
@@ -75,6 +75,36 @@ impl CoreOp for Expect {
 
     fn effect(&self) -> Effect {
         Effect::Write
+    }
+}
+
+op! {
+    /// Records its operand each time that it runs.
+    Probe = "mill.probe" { name: SmolStr }
+}
+
+impl CoreOp for Probe {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        cx.tensors().map(|[_]| Vec::new())
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Write
+    }
+}
+
+op! {
+    /// One of the tensors that a probe has recorded.
+    Recall = "mill.recall" { probe: SmolStr, index: usize, ty: Type }
+}
+
+impl CoreOp for Recall {
+    fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
+        cx.tensors().map(|[]| vec![self.ty.clone()])
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Read
     }
 }
 

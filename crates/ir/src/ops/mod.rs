@@ -23,7 +23,7 @@ mod window;
 
 pub use activation::{Activation, Clamp, LeakyRelu, Softmax};
 pub use blocks::{BatchToSpace, SpaceToBatch};
-pub use check::{Assert, Expect};
+pub use check::{Assert, Expect, Probe, Recall};
 pub use constant::{Const, Dims, Iota, Source};
 pub use contraction::MatMul;
 pub use control::{If, Terminator, While};

@@ -35,26 +35,41 @@ pub fn needless_rounding(y: Val) -> Option<Val> {
     unrounded(y).filter(|(x, grid)| grid.axis.is_none() && is_rounded(*x, grid, MAX_DEPTH)).map(|(x, _)| x)
 }
 
-/// `quantize(round32(round32(layer) + bias)) → quantize(layer + bias)`, where `round32` is to 32-bit sums.
-///
-/// Their steps are the products of the operands' steps, so they round nothing. At worst each is half a final step.
+/// `dequantize(quantize(sum of products)) → sum of products`, in 32 bits whose steps are the products of the steps.
 pub fn accumulator(y: Val) -> Option<Val> {
-    fn stripped(y: Val, step: f64, depth: usize) -> Option<Val> {
-        let is_fine =
-            |grid: &Quantization| grid.storage.bits() == 32 && grid.scales.iter().all(|scale| scale.0 <= step);
-        if let Some((x, _)) = unrounded(y).filter(|(_, grid)| is_fine(grid) && depth > 0) {
-            return Some(stripped(x, step, depth - 1).unwrap_or(x));
+    let (x, grid) = unrounded(y).filter(|(_, grid)| grid.storage.bits() == 32)?;
+    let own = steps(x, MAX_DEPTH)?;
+    let pairs = own.iter().cycle().zip(grid.scales.iter().cycle()).take(own.len().max(grid.scales.len()));
+    pairs.map(|(own, step)| own / step.0).all(is_whole).then_some(x)
+}
+
+/// But for a few roundings of float32.
+fn is_whole(x: f64) -> bool {
+    (x - x.round()).abs() <= 1e-6 * x.abs()
+}
+
+/// What each element is a multiple of: one step, or one for each channel.
+fn steps(x: Val, depth: usize) -> Option<Vec<f64>> {
+    let (op, operands) = parts(x).filter(|_| depth > 0)?;
+    let of = |index: usize| steps(operands[index], depth - 1);
+    let divide = |steps: &Vec<f64>, numbers: &[f64]| {
+        numbers.iter().zip(steps.iter().cycle()).all(|(number, step)| is_whole(number / step))
+    };
+    match op {
+        Op::Dequantize(Dequantize { from }) => Some(from.scales.iter().map(|scale| scale.0).collect()),
+        Op::MatMul(_) | Op::Conv(_) | Op::ConvTranspose(_) => {
+            let [step] = of(0)?[..] else { return None };
+            Some(of(1)?.iter().map(|weight| weight * step).collect())
         }
-        let (op, mut operands) = parts(y).filter(|_| depth > 0)?;
-        let index = operands.iter().position(|x| !x.is_stored())?;
-        operands[index] = match op {
-            Op::Binary(Binary::Add) | Op::Clamp(_) | Op::Reshape(_) | Op::Transpose(_) => {
-                stripped(operands[index], step, depth - 1)?
-            }
-            _ => return None,
-        };
-        again(y, &operands)
+        Op::Binary(Binary::Add) => {
+            let bias = operands[1].constant()?.compact();
+            of(0).filter(|steps| bias.len().is_multiple_of(steps.len()) || bias.len() == 1).filter(|steps| {
+                divide(steps, &Vec::from_iter(bias.values().iter().copied().cycle().take(bias.len().max(steps.len()))))
+            })
+        }
+        Op::Clamp(Clamp { low, high }) if [low.0, high.0] == [0.0, f64::INFINITY] => of(0),
+        Op::Pad(_) if operands[1].splat() == Some(0.0) => of(0),
+        Op::Reshape(_) | Op::Transpose(_) => of(0),
+        _ => None,
     }
-    let (Quantize { to }, [x]) = y.def().filter(|(Quantize { to }, _)| to.storage.bits() < 32)?;
-    Some(stripped(x, to.scales.iter().map(|scale| scale.0).reduce(f64::min)?, MAX_DEPTH)?.quantize(&to))
 }

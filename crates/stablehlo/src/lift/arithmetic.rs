@@ -135,7 +135,10 @@ lifts!(match op {
     cosine => |_, [x]| x.cos(),
     tanh => |_, [x]| x.tanh(),
     logistic => |_, [x]| x.sigmoid(),
-    convert | uniform_quantize | uniform_dequantize => |n, [x]| x.cast(n.dtype(0)?),
+    convert | uniform_quantize | uniform_dequantize => |n, [x]| {
+        // Even on the way to a boolean, an imaginary part is dropped.
+        if x.dtype().is_complex() && !n.dtype(0)?.is_complex() { x.apply(Unary::Real) } else { x }.cast(n.dtype(0)?)
+    },
 
     complex | broadcast_complex => |n, [a, b]| binary(n, a, b, |a, b| a.binary(Binary::Complex, b))?,
     real => |_, [z]| if z.dtype().is_complex() { z.apply(Unary::Real) } else { z },

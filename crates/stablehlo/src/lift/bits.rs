@@ -55,7 +55,8 @@ fn reduce_precision(x: Val, exponent_bits: u32, fraction_bits: u32) -> Result<Va
             .greater_equal(2f64.powi(highest + 1))
             .select(infinity, y.abs().less(2f64.powi(1 - highest)).select(y * 0, y));
     }
-    Ok(x.equal(x).select(y.cast(x.dtype()), x))
+    // Without a fraction, NaN cannot be told from infinity.
+    Ok(x.equal(x).select(y.cast(x.dtype()), if fraction_bits > 0 { x } else { f64::INFINITY.like(x) }))
 }
 
 fn next_after<'b>(x: Val<'b>, toward: Val<'b>) -> Val<'b> {

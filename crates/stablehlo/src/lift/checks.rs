@@ -1,10 +1,9 @@
 //! Assertions, and the ops with which StableHLO's test programs check their results.
 
-use litemill_ir::{Effect, Foreign, Op, Real};
+use litemill_ir::Real;
 
 use super::prelude::*;
 
-const PROBE: &str = "interpreter.probe";
 /// The defaults of StableHLO's interpreter.
 const TOLERANCE: f64 = 1e-4;
 const MAX_STEPS: usize = 3;
@@ -33,14 +32,6 @@ fn expect<'b>(n: &Node<'_, 'b>, operands: &[Val<'b>], tolerance: f64, steps: [us
     if n.lifter.checks { n.b.emit_all(op, &[operands, stated.as_slice()].concat()) } else { Ok(Vec::new()) }
 }
 
-/// What the first probe of this name saw, if it is in the same block and so ran just once.
-fn probed<'b>(n: &Node<'_, 'b>) -> Result<Val<'b>> {
-    let graph = n.b.graph();
-    let is_probe = |node: &litemill_ir::Node| matches!(&graph[*node].op, Op::Foreign(op) if op.name == PROBE && op.attrs.find("probe_id") == n.find("probe_id"));
-    let probe = graph.nodes(litemill_ir::Graph::ENTRY).filter(is_probe).nth(n.attr_or("iteration", 0)?);
-    Ok(n.b.operands(probe.ok_or_else(|| error!("only a probe outside loops and branches can be checked"))?)[0])
-}
-
 lifts!(match op {
     expect_eq | expect_eq_const => |n, [ref operands @ ..]| expect(n, operands, 0.0, [0, 0])?,
     expect_almost_eq | expect_almost_eq_const =>
@@ -49,14 +40,14 @@ lifts!(match op {
         expect(n, operands, 0.0, [n.attr_or("min_ulp_difference", 0)?, n.attr_or("max_ulp_difference", MAX_STEPS)?])?
     },
     eq => |n, [ref operands @ ..]| expect(n, operands, TOLERANCE, [0, 0]).map(|_| n.b.scalar(DType::Bool, true))?,
-    expect_serialized_eq => |n, [x]| expect(n, &[probed(n)?, x], 0.0, [0, 0])?,
+    expect_serialized_eq => |n, [x]| {
+        let recall = Recall { probe: n.attr("probe_id")?, index: n.attr_or("iteration", 0)?, ty: x.ty() };
+        expect(n, &[n.b.emit(recall, &[]), x], 0.0, [0, 0])?
+    },
     probe => |n, [x]| {
-        n.b.foreign(
-            Foreign { name: PROBE.into(), attrs: n.attrs.clone(), effect: Effect::None },
-            &[x],
-            Vec::new(),
-            &[],
-        );
+        if n.lifter.checks {
+            n.b.emit_all(Probe { name: n.attr("probe_id")? }, &[x])?;
+        }
         x
     },
     print => |_, [_]| (),

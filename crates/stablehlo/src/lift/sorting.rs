@@ -14,10 +14,14 @@ fn picked<'b>(x: Val<'b>, positions: Val<'b>) -> Val<'b> {
     x.binary(Gather { axis, batch_dims: axis }, positions)
 }
 
+fn as_number(x: Val) -> Val {
+    if x.dtype() == DType::Bool { x.cast(DType::I32) } else { x }
+}
+
 /// The `k` largest along the last axis, and their positions. NaN is ordered by its bits.
 pub fn top_k<'b>(x: Val<'b>, k: impl Into<Dim>) -> Result<[Val<'b>; 2]> {
-    let [keys, positions] = order::top_k(total_order(x), k)?;
-    Ok([if x.dtype().is_float() { picked(x, positions) } else { keys }, positions])
+    let [keys, positions] = order::top_k(as_number(total_order(x)), k)?;
+    Ok([if x.dtype().is_integer() { keys } else { picked(x, positions) }, positions])
 }
 
 /// The first `count` of the sorted elements along an axis.
@@ -37,7 +41,7 @@ pub fn sort<'b>(comparator: Combiner<'_, 'b>, inputs: &[Val<'b>], axis: i64, cou
     };
     let positions = match keys {
         Some((key, descends)) => {
-            let key = if key.dtype() == DType::Bool { key.cast(DType::I32) } else { key }.broadcast(&lanes[0].shape());
+            let key = as_number(key).broadcast(&lanes[0].shape());
             order::top_k(if descends { key } else { flip(key) }, count)?[1]
         }
         None => {

@@ -81,8 +81,9 @@ impl Sliding {
                 |a: &[Val<'b>], b: &[Val<'b>]| if reverse { combiner.apply(b, a) } else { combiner.apply(a, b) };
             return Ok(turn(&running_totals(&turn(&inputs), axis, &initial, combine)?));
         }
-        if let Some(pooled) = kind.and_then(|kind| self.as_pool(kind, inputs[0])) {
-            return Ok(vec![pooled]);
+        let poolable = kind.or(combiner.kind().filter(|kind| matches!(kind, Reduction::Max | Reduction::Min)));
+        if let Some(pooled) = poolable.and_then(|kind| self.as_pool(kind, inputs[0])) {
+            return if kind.is_some() { Ok(vec![pooled]) } else { combiner.apply(&[pooled], &initial) };
         }
         let padded =
             inputs.iter().zip(&initial).map(|(&x, &value)| self.padded(x, value)).collect::<Result<Vec<_>>>()?;

@@ -54,6 +54,13 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
     if let Some(exact) = dtype.is_integer().then(|| integers::binary(op, a, b)).flatten() {
         return Ok(exact);
     }
+    if op == Binary::Div && dtype == DType::F32 && shape.len() <= DIV.max_rank && !b.is_constant() && is_returned(s.y())
+    {
+        // Without XNNPACK, the kernel clamps an infinity to the last finite float. That would show in a result.
+        let quotient = s.elementwise(&DIV, no_activation())?;
+        let infinity = quotient.less(0).select(f64::NEG_INFINITY.like(a), f64::INFINITY);
+        return Ok((b.equal(0) & quotient.equal(quotient)).select(infinity, quotient));
+    }
     if let Some(builtin) = fusing(op) {
         return s.elementwise(builtin, no_activation());
     }
@@ -68,6 +75,10 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
         {
             let spread = |x: Val<'b>| if looks_constant(x, MAX_DEPTH) { x.broadcast(&shape) } else { x };
             return Ok(s.again(&[spread(a), spread(b)]));
+        }
+        // The kernels drop a NaN on one side or the other. A bound that is a constant is too common to slow down.
+        Binary::Max | Binary::Min if dtype.is_float() && ![a, b].into_iter().any(is_never_nan) => {
+            return Ok((if op == Binary::Max { a.greater(b) } else { a.less(b) } | a.not_equal(a)).select(a, b));
         }
         Binary::Complex => {
             let pairs = s.b.stack(&[a.broadcast(&shape), b.broadcast(&shape)], shape.len());
@@ -86,6 +97,18 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
         _ => return s.widened(),
     };
     s.elementwise(builtin, Attrs::default())
+}
+
+fn is_returned(y: Val) -> bool {
+    let graph = y.builder().graph();
+    graph[y.id()].users().any(|user| graph[user].op == Terminator::Return.into())
+}
+
+fn is_never_nan<'b>(x: Val<'b>) -> bool {
+    let source = |x: &Val<'b>| x.of(Broadcast).or_else(|| x.of(Reshape)).map(|[source, _]| source);
+    let x = std::iter::successors(Some(x), source).last().unwrap_or(x);
+    x.def::<Dequantize, 1>().is_some()
+        || x.constant().is_some_and(|value| !value.compact().values::<f64>().iter().any(|x| x.is_nan()))
 }
 
 /// Whether XNNPACK may find that `x` is one number, as `y * 0` is. It takes a maximum with that for a clamp, and forgets
