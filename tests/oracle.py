@@ -32,6 +32,15 @@ def convert(model, out, *flags):
     return out
 
 
+def run(model, arrays, *flags):
+    """The outputs of `litemill run`, in order."""
+    feed, out = model.with_name("feed.npz"), model.with_name("out.npz")
+    np.savez(feed, *arrays)
+    done = litemill("run", model, "--inputs", feed, "-o", out, *flags)
+    assert done.returncode == 0, done.stderr
+    return list(np.load(out).values())
+
+
 def assert_same(got, want, what=""):
     want = np.asarray(want)
     assert got.shape == want.shape, f"{what}: shape {got.shape}, expected {want.shape}"
