@@ -47,9 +47,12 @@ def test_fixed_sizes(name, tmp_path):
     check_text(tmp_path, FUNCTIONS[name][0], draw(name, SIZES[:1] * 3))
 
 
-@pytest.mark.parametrize("name", [name for name, (_, xs) in FUNCTIONS.items() if any(None in x.spec().shape for x in xs)])
+@pytest.mark.parametrize(
+    "name", [name for name, (_, xs) in FUNCTIONS.items() if any(None in x.spec().shape for x in xs)]
+)
 def test_symbolic_sizes(name, tmp_path):
-    (function, inputs), scope = FUNCTIONS[name], jax.export.SymbolicScope(["h >= 5", "w >= 5"])
+    function, inputs = FUNCTIONS[name]
+    scope = jax.export.SymbolicScope([f"{size} >= 5" for size in "hw" if any(size in x.sizes for x in inputs)])
     shapes = [jax.export.symbolic_shape(x.sizes.replace(" ", ","), scope=scope) for x in inputs]
     specs = [jax.ShapeDtypeStruct(shape, x.dtype) for shape, x in zip(shapes, inputs, strict=True)]
     (tmp_path / "model.jax").write_bytes(export(function, *specs).serialize())
@@ -95,14 +98,16 @@ def normalized_conv(x):
 def test_expanded_forms_are_recognized(function, builtins, batch, tmp_path):
     spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape(f"{batch}, 6, 6, 4"), "float32")
     found = litert.op_names(check_text(tmp_path, function, [[weights(2, 6, 6, 4) * 3]], [spec]))
-    of_shapes = {"SHAPE", "STRIDED_SLICE", "CONCATENATION"} if builtins == "TRANSPOSE_CONV" else set()
+    of_shapes = {"SHAPE", "STRIDED_SLICE", "CONCATENATION", "RESHAPE"} if builtins == "TRANSPOSE_CONV" else set()
     assert [name for name in found if name not in of_shapes] == builtins.split()
 
 
 def test_a_strided_network_of_open_size_computes_no_sizes(tmp_path):
     def network(x):
         for _ in range(2):
-            x = lax.conv_general_dilated(x, weights(3, 3, 2, 2), (2, 2), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+            x = lax.conv_general_dilated(
+                x, weights(3, 3, 2, 2), (2, 2), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
+            )
             x = lax.reduce_window(nn.relu(x + weights(2)), -np.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "SAME")
         return x
 
@@ -116,7 +121,9 @@ def test_every_form_of_a_function_for_several_platforms(form, tmp_path):
     def function(x):
         return lax.scan(lambda total, row: (total + row, jnp.sort(row)), x[0], nn.softmax(x))
 
-    exported = export(function, jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), "float32"), platforms=["tpu", "cpu"])
+    exported = export(
+        function, jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), "float32"), platforms=["tpu", "cpu"]
+    )
     with jax._src.interpreters.mlir.make_ir_context():
         module = jax._src.lib.mlir.ir.Module.parse(exported.mlir_module())
         generic = module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True)
@@ -136,7 +143,9 @@ def test_a_saved_model_from_jax2tf_keeps_its_variables_and_open_sizes(tmp_path):
     module = tf.Module()
     module.weights = tf.Variable(weights(4, 3))
     converted = jax2tf.convert(lambda w, x: nn.gelu(x @ w).cumsum(0), polymorphic_shapes=[None, "b, 4"])
-    function = tf.function(lambda x: {"y": converted(module.weights, x) + 1}, input_signature=[tf.TensorSpec([None, 4])])
+    function = tf.function(
+        lambda x: {"y": converted(module.weights, x) + 1}, input_signature=[tf.TensorSpec([None, 4])]
+    )
     tf.saved_model.save(module, str(tmp_path / "model"), signatures=function)
     check_saved_model(tmp_path / "model", [("serving_default", {"x": weights(rows, 4)}) for rows in (2, 5)])
 
@@ -157,7 +166,8 @@ def test_a_routine_without_a_meaning_is_refused_by_name(tmp_path):
         convert(tmp_path / "model.mlir", tmp_path / "model.tflite")
 
 
-SMALL_FLOATS = [name for name in dir(ml_dtypes) if name.startswith(("float4", "float6", "float8"))]
+FLOAT8 = ["e3m4", "e4m3", "e4m3fn", "e4m3fnuz", "e4m3b11fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"]
+SMALL_FLOATS = ["float4_e2m1fn", "float6_e2m3fn", "float6_e3m2fn", *(f"float8_{name}" for name in FLOAT8)]
 
 
 @pytest.mark.parametrize("name", [*SMALL_FLOATS, "bfloat16", "int2", "int4", "uint2", "uint4"])

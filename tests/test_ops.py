@@ -60,7 +60,11 @@ def test_the_tables_cover_every_op_that_has_no_state():
         "Tensor lists and arrays",
         "Calls and control flow",
     ]
-    rows = [line.split(" | ") for line in (ROOT / "docs/ops.md").read_text().splitlines() if line.startswith("| ")]
+    rows = [
+        line.split(" | ")
+        for line in (ROOT / "docs/ops.md").read_text().split("\n## ")[1].splitlines()
+        if line.startswith("| ")
+    ]
     listed = {op for family, ops in rows[1:] if family[2:] not in elsewhere for op in ops[:-2].split(", ")}
     graphs = (trace(case.function, [x.spec() for x in case.inputs]).graph for case in CASES.values())
     # Old or rewritten graphs have these, but TensorFlow's own Python no longer makes and runs them.

@@ -48,7 +48,7 @@ def run(text: str, folder: Path) -> Verdict:
 
 def constants(module: ir.Module, name: str) -> list[Array]:
     """What a function returns that only returns constants."""
-    bodies = [op.regions[0].blocks[0] for op in module.body if op.attributes["sym_name"].value == name]
+    bodies = [op.regions[0].blocks[0] for op in module.body if ir.StringAttr(op.attributes["sym_name"]).value == name]
     values = [ir.DenseElementsAttr(x.owner.attributes["value"]) for body in bodies for x in list(body)[-1].operands]
     return [np.array(value).reshape(ir.ShapedType(value.type).shape) for value in values]
 
@@ -72,7 +72,9 @@ def in_litert(folder: Path, inputs: list[Array], agrees: Callable[[list[Array]],
         return "refused", error
     for xnnpack in (True, False):
         try:
-            [outputs] = litert.run(file, [("serving_default", {f"input_{i}": x for i, x in enumerate(inputs)})], xnnpack)
+            [outputs] = litert.run(
+                file, [("serving_default", {f"input_{i}": x for i, x in enumerate(inputs)})], xnnpack
+            )
         except (AssertionError, RuntimeError, ValueError) as error:
             return "unrunnable", str(error)
         if not agrees([outputs[f"output_{i}"] for i in range(len(outputs))]):
@@ -112,7 +114,9 @@ def quantized(text: str, folder: Path) -> Verdict:
             return np.asarray(np.clip(random.integers(-6, 7, shape) + middle, limits.min, limits.max), dtype)
         if "dynamic_reshape" in text and dtype.kind == "i":
             return np.array([*[1] * (shape[0] - 1), np.prod(graph.tensors[graph.inputs[0]].shape)], dtype)
-        return np.asarray(random.standard_normal(shape) * 5 if dtype.kind == "f" else random.integers(0, 2, shape), dtype)
+        return np.asarray(
+            random.standard_normal(shape) * 5 if dtype.kind == "f" else random.integers(0, 2, shape), dtype
+        )
 
     inputs = [draw(graph.tensors[index]) for index in graph.inputs]
     np.savez(feed, *inputs)
@@ -120,7 +124,9 @@ def quantized(text: str, folder: Path) -> Verdict:
         return "failed", error
 
     def agrees(found: Array, wanted: Array) -> bool:
-        return is_close(found, wanted) if wanted.dtype.kind == "f" else bool(np.all(abs(found.astype(int) - wanted) <= 1))
+        return (
+            is_close(found, wanted) if wanted.dtype.kind == "f" else bool(np.all(abs(found.astype(int) - wanted) <= 1))
+        )
 
     wanted = list(np.load(results).values())
     return in_litert(folder, inputs, lambda found: all(map(agrees, found, wanted)))

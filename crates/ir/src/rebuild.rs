@@ -149,15 +149,17 @@ impl<'a, 'b> Site<'a, 'b> {
         self.frame.block(*region.ok_or_else(|| error!("region {index} is missing"))?, arguments)
     }
 
+    /// Builds the loop whose test is the node's first region, and whose body is its second.
+    pub fn while_loop(&self, initial: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
+        let test = |state: &[Val<'b>]| self.region(0, state)?.pop().ok_or_else(|| error!("the test has no result"));
+        self.b.while_loop(initial, test, |state| self.region(1, state))
+    }
+
     /// Builds the same core op on other operands.
     pub fn repeat(&self, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         match (self.op, operands) {
             (Op::If(_), [condition]) => self.b.branch(*condition, || self.region(0, &[]), || self.region(1, &[])),
-            (Op::While(_), _) => {
-                let test =
-                    |state: &[Val<'b>]| self.region(0, state)?.pop().ok_or_else(|| error!("the test has no result"));
-                self.b.while_loop(operands, test, |state| self.region(1, state))
-            }
+            (Op::While(_), _) => self.while_loop(operands),
             (Op::Foreign(op), _) if op.name == "func.call" => match op.attrs.find("callee") {
                 Some(Attr::Function(name)) => self.call(name, operands),
                 _ => bail!("the attribute 'callee' is missing"),

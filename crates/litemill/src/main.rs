@@ -25,7 +25,7 @@ struct Cli {
 enum Command {
     /// Convert a model to LiteRT or StableHLO
     Convert {
-        /// A SavedModel folder, a frozen GraphDef (.pb or .pbtxt), or MLIR text
+        /// A SavedModel folder, a frozen GraphDef, StableHLO as text, bytecode or a file of jax.export, or other MLIR text
         model: PathBuf,
         /// The file to write: .tflite, .mlir (text) or .mlirbc (a portable StableHLO artifact)
         #[arg(short, long = "out", value_name = "OUT")]
@@ -63,7 +63,7 @@ enum Command {
     /// Run passes on MLIR text
     #[command(after_help = list_passes())]
     Opt {
-        /// MLIR text with ops in the generic form, or - for standard input
+        /// MLIR text, or - for standard input
         file: PathBuf,
         /// The passes to run, in order
         #[arg(long, value_delimiter = ',', value_name = "A,B")]

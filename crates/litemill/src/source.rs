@@ -64,6 +64,17 @@ pub fn parse_mlir(path: &Path, bytes: &[u8]) -> Result<Module> {
     text.and_then(|text| litemill_mlir::parse(text, syntax)).context(path.display())
 }
 
+/// The names of some ops, under a title.
+pub type Family = (&'static str, Vec<&'static str>);
+
+/// The ops that can be lifted, by dialect and family.
+pub fn supported_ops() -> [(&'static str, Vec<Family>); 2] {
+    [
+        ("TensorFlow", litemill_tf::supported_ops().collect()),
+        ("StableHLO", litemill_stablehlo::supported_ops().collect()),
+    ]
+}
+
 /// Turns the ops of every dialect into core ops.
 pub fn lift(module: &Module) -> Result<Module> {
     litemill_tf::lift(module, &Lifter::default())

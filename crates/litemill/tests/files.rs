@@ -45,7 +45,11 @@ fn check_passes(path: &Path) -> Result<(), Failed> {
 
     let printed = print(&run(&passes)?);
     compare(&path.with_extension("out"), &printed)?;
-    assert_eq!(print(&litemill_mlir::parse(&printed)?), printed, "the text must parse to what it was printed from");
+    assert_eq!(
+        print(&litemill::opt(path, printed.as_bytes(), &[""; 0])?),
+        printed,
+        "the text must parse to what it was printed from"
+    );
 
     // Builtins mean what LiteRT says they do, which the Python tests ask it.
     let core_passes = Vec::from_iter(passes.iter().copied().take_while(|&pass| pass != "lower"));
@@ -83,18 +87,19 @@ fn inputs(function: &Function, size: usize) -> Vec<Tensor> {
 }
 
 fn table_of_ops() -> String {
-    let families = Vec::from_iter(litemill::supported_ops());
-    let count: usize = families.iter().map(|(_, names)| names.len()).sum();
-    let rows = families.into_iter().map(|(family, mut names)| {
-        names.sort_unstable();
-        format!("| {family} | {} |\n", names.join(", "))
+    let sections = litemill::supported_ops().map(|(dialect, families)| {
+        let count: usize = families.iter().map(|(_, names)| names.len()).sum();
+        let rows = families.into_iter().map(|(family, mut names)| {
+            names.sort_unstable();
+            format!("| {family} | {} |\n", names.join(", "))
+        });
+        format!("\n## {dialect}: {count} ops\n\n| Family | Ops |\n|---|---|\n{}", String::from_iter(rows))
     });
     format!(
-        "# Supported TensorFlow ops\n\n\
-         litemill converts these {count} ops to LiteRT builtins, and TF1's `Switch`, `Merge`, `Enter` and `Exit` to \
-         branches and loops.\n[Limits](converting.md#limits) lists the uses of them that it refuses.\n\n\
-         <!-- `BLESS=1 cargo test` writes this file from the code. -->\n\n\
-         | Family | Ops |\n|---|---|\n{}",
-        String::from_iter(rows)
+        "# Supported ops\n\n\
+         litemill converts these ops, and TF1's `Switch`, `Merge`, `Enter` and `Exit`. Some uses of them are refused: see\n\
+         the limits for [TensorFlow](converting.md#limits) and for [StableHLO](stablehlo.md#limits).\n\n\
+         <!-- `BLESS=1 cargo test` writes this file from the code. -->\n{}",
+        String::from_iter(sections)
     )
 }

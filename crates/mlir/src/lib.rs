@@ -1,4 +1,4 @@
-//! MLIR text: the generic form of any op, inside the usual syntax of `module` and `func.func`.
+//! MLIR text and bytecode. Text has any op in the generic form, and a [`Syntax`] reads the short forms of a dialect.
 //!
 //! Symbolic sizes travel in a tensor type's encoding, as in `tensor<?x?x768xf32, "b, t">`. A public function's
 //! attributes `mill.inputs` and `mill.outputs` name its arguments and results.

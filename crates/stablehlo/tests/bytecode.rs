@@ -36,7 +36,7 @@ fn failure<T>(result: Result<T>) -> String {
 /// A module whose one op has this as its attribute `value`.
 fn holding(value: Attr) -> Module {
     let op = r#"%0 = "stablehlo.constant"() : () -> tensor<f32>"#;
-    let mut module = parse(&format!("func.func @main() {{\n{op}\nreturn\n}}")).unwrap();
+    let mut module = parse(&format!("func.func @main() {{\n{op}\nreturn\n}}"), litemill_stablehlo::syntax).unwrap();
     let graph = &mut module.functions[0].graph;
     let node = graph.nodes(Graph::ENTRY).next().unwrap();
     graph[node].op = Op::from_spelling("stablehlo.constant", attrs! { value: value }).unwrap();
@@ -108,6 +108,8 @@ fn nesting_and_repetition_are_bounded() {
 
 #[test]
 fn an_op_of_another_dialect_is_not_written() {
-    let module = parse("func.func @f() {\n\"chlo.erf\"() : () -> () loc(\"gelu\")\nreturn\n}").unwrap();
+    let module =
+        parse("func.func @f() {\n\"chlo.erf\"() : () -> () loc(\"gelu\")\nreturn\n}", litemill_stablehlo::syntax)
+            .unwrap();
     assert_eq!(failure(write(&module)), "the function 'f': node 'gelu': a portable artifact cannot hold chlo.erf");
 }

@@ -40,6 +40,10 @@ impl Dim {
 
     /// Moves whole multiples out of the division, and leaves the rest in lowest terms.
     fn floor_div_positive(&self, divisor: i64) -> Dim {
+        // One sign for the dividend, so that rounding up has one form however it is written.
+        if self.terms().iter().find(|t| t.factor % divisor != 0).is_some_and(|t| t.factor < 0 && !t.atoms.is_empty()) {
+            return -&(-self).ceil_div(divisor);
+        }
         let part = |factor: fn(i64, i64) -> i64| {
             Dim::from_terms(self.terms().into_iter().map(|t| Term { factor: factor(t.factor, divisor), ..t }).collect())
         };

@@ -2,7 +2,7 @@
 
 use super::Reduction;
 use super::prelude::*;
-use crate::{Attr, AttrValue, Attrs, attrs};
+use crate::{Attr, AttrValue, Attrs, Operand, attrs};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Padding {
@@ -270,13 +270,17 @@ impl CoreOp for Pool {
         one(pooled.cast(dtype))
     }
 
-    /// A sum into a mean, and else into a pool over two axes for each axis in turn.
+    /// A sum or a padded mean into plain means, and else into a pool over two axes for each axis in turn.
     fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {
         if self.kind == Reduction::Sum {
             return x[0]
                 .dtype()
                 .is_float()
                 .then(|| Ok(vec![self.padded_mean(x[0]) * self.sizes.iter().product::<Dim>()]));
+        }
+        if self.kind == Reduction::Mean && self.window.rank() == 2 && !self.window.padding.is_none() {
+            let ones = 1.like(x[0]).broadcast(&crate::dims![1, x[0].dim(1), x[0].dim(2), 1]);
+            return one(self.padded_mean(x[0]) / self.padded_mean(ones));
         }
         let along = |x: Val<'b>, axis: usize| {
             let shape = x.shape();

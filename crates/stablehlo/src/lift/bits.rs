@@ -53,7 +53,7 @@ fn reduce_precision(x: Val, exponent_bits: u32, fraction_bits: u32) -> Result<Va
         y = y
             .abs()
             .greater_equal(2f64.powi(highest + 1))
-            .select(infinity, y.abs().less(2f64.powi(1 - highest)).select(y * 0, y));
+            .select(infinity, y.abs().less(2f64.powi(1 - highest)).select(y * 0.0, y));
     }
     // Without a fraction, NaN cannot be told from infinity.
     Ok(x.equal(x).select(y.cast(x.dtype()), if fraction_bits > 0 { x } else { f64::INFINITY.like(x) }))

@@ -17,6 +17,9 @@ fn callee<'a>(n: &Node<'a, '_>) -> Result<&'a str> {
 
 fn custom_call<'b>(n: &Node<'_, 'b>) -> Values<'b> {
     let target: SmolStr = n.attr("call_target_name")?;
+    // The sizes of dynamic results come last, and follow from the other operands.
+    let count = n.operands.len().saturating_sub(n.axes("indices_of_shape_operands")?.len());
+    let n = &Node { operands: &n.operands[..count], ..*n };
     let size = |x: &Val| x.to_sizes().pop().unwrap_or(Dim::Unknown);
     Ok(match (target.as_str(), n.operands) {
         // Where data lies means nothing on one device.

@@ -7,6 +7,7 @@ mod checks;
 mod combiner;
 mod composites;
 mod control;
+mod division;
 mod indexing;
 mod interface;
 mod layout;
@@ -74,6 +75,9 @@ impl Translate for Lifter {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
         let Op::Foreign(op) = site.op else { return None };
         let node = Node { b: site.b, name: &op.name, attrs: &op.attrs, operands: site.operands, site, lifter: *self };
+        if op.name == "func.call" {
+            return division::lift(&node).map(Ok);
+        }
         if COLLECTIVES.iter().any(|name| node.short_name().starts_with(name)) && op.name.contains("hlo.") {
             return Some(Err(error!("it exchanges data between devices; export the model for one device")));
         }

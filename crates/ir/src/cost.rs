@@ -1,0 +1,73 @@
+//! What an op costs, by counting. A size that is open stays a symbol in the count.
+
+use std::iter::Sum;
+use std::ops::Add;
+
+use litemill_tensor::DType;
+
+use crate::{Dim, Graph, Node, Op, Type};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cost {
+    /// Those of products and convolutions.
+    pub multiply_adds: Dim,
+    /// What is read and written.
+    pub bytes: Dim,
+}
+
+impl Type {
+    /// The bytes of a tensor. Anything else takes none.
+    pub fn bytes(&self) -> Dim {
+        let bits = |dtype: DType| if dtype.is_narrow() { dtype.bits() } else { 8 * dtype.size() };
+        self.dtype().map_or(Dim::ZERO, |dtype| (self.dims().product::<Dim>() * bits(dtype)).ceil_div(8))
+    }
+}
+
+impl Cost {
+    pub const ZERO: Cost = Cost { multiply_adds: Dim::ZERO, bytes: Dim::ZERO };
+
+    /// One run of a core op, without the ops in its regions.
+    pub fn of(op: &Op, operands: &[Type], results: &[Type]) -> Cost {
+        let count = |ty: Option<&Type>| ty.map_or(Dim::ZERO, |ty| ty.dims().product());
+        let without_axis = |ty: &Type, from_end: usize| {
+            let rank = ty.dims().count();
+            ty.dims().enumerate().filter(|&(axis, _)| axis + from_end != rank).map(|(_, size)| size).product::<Dim>()
+        };
+        let multiply_adds = match (op, operands) {
+            (Op::MatMul(op), [a, _]) => {
+                let inner = a.shape().and_then(|shape| shape.iter().rev().nth(op.transpose_a.into()));
+                count(results.first()) * inner.unwrap_or(&Dim::Unknown)
+            }
+            (Op::Conv(_), [_, filter]) => count(results.first()) * without_axis(filter, 1),
+            (Op::ConvTranspose(_), [y, filter, _]) => count(Some(y)) * without_axis(filter, 1),
+            _ => Dim::ZERO,
+        };
+        let bytes = |types: &[Type]| types.iter().map(Type::bytes).sum::<Dim>();
+        let bytes = match op {
+            Op::Const(_) | Op::Dims(_) | Op::Reshape(_) | Op::Terminator(_) | Op::If(_) | Op::While(_) => Dim::ZERO,
+            // These read only what they give.
+            Op::Slice(_) | Op::Gather(_) | Op::GatherNd(_) => bytes(results) * 2 + bytes(&operands[1..]),
+            _ => bytes(operands) + bytes(results),
+        };
+        Cost { multiply_adds, bytes }
+    }
+
+    pub fn of_node(graph: &Graph, node: Node) -> Cost {
+        let types = |values: &[crate::Value]| Vec::from_iter(values.iter().map(|&value| graph[value].ty.clone()));
+        Cost::of(&graph[node].op, &types(graph[node].operands()), &types(graph[node].results()))
+    }
+}
+
+impl Add for Cost {
+    type Output = Cost;
+
+    fn add(self, other: Cost) -> Cost {
+        Cost { multiply_adds: self.multiply_adds + other.multiply_adds, bytes: self.bytes + other.bytes }
+    }
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Cost>>(costs: I) -> Cost {
+        costs.fold(Cost::ZERO, Add::add)
+    }
+}
