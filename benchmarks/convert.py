@@ -1,7 +1,8 @@
-"""Sets litemill beside TensorFlow's converter, and beside copying the weights. It needs GNU time.
+"""Sets litemill beside Google's converters, and beside copying the weights. It needs GNU time.
 
-With no arguments it builds a few Keras applications, with random weights. Otherwise it takes SavedModel folders.
-Where a cell has two figures, litemill's comes first.
+With no arguments it builds a few Keras applications, with random weights. Otherwise it takes SavedModel folders,
+or StableHLO text, for which it needs the package litert-converter.
+Where a slash parts two figures, litemill's comes first.
 """
 
 import statistics
@@ -25,6 +26,19 @@ TENSORFLOW = """
 import pathlib, sys, time, tensorflow as tf
 start = time.perf_counter()
 pathlib.Path(sys.argv[2]).write_bytes(tf.lite.TFLiteConverter.from_saved_model(sys.argv[1]).convert())
+print(time.perf_counter() - start)
+"""
+LITERT_CONVERTER = """
+import pathlib, sys, time
+from litert_converter import converter_api_ext as api
+from litert_converter.mlir import ir, passmanager
+start = time.perf_counter()
+with ir.Context() as context, ir.Location.unknown():
+    api.prepare_mlir_context(context)
+    context.allow_unregistered_dialects = True
+    module = ir.Module.parse(pathlib.Path(sys.argv[1]).read_text())
+    api.run_convert_to_tfl_passes(module, passmanager.PassManager(), api.ConvertToTFLConfig())
+    api.export_flatbuffer_to_file(module.operation, sys.argv[2])
 print(time.perf_counter() - start)
 """
 
@@ -66,27 +80,31 @@ def feed_for(file: Path) -> dict[str, Any]:
 
 def main() -> None:
     litemill = build()
-    print("| Model | MB | `cp`, s | litemill, s | TensorFlow, s | Speed-up | Peak MB | Latency, ms |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Model | MB | `cp`, s | Unverified, s | Verified, s | Google, s | Speed-ups | Peak MB | Latency, ms |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     speedups = []
     with tempfile.TemporaryDirectory() as folder:
         copied, our_file, their_file = (Path(folder, name) for name in ["copy", "ours.tflite", "theirs.tflite"])
         for model in [*map(Path, sys.argv[1:])] or [export(name, Path(folder)) for name in APPLICATIONS]:
-            weights = max(model.glob("variables/*"), key=lambda file: file.stat().st_size)
+            weights = max([*model.glob("variables/*")] or [model], key=lambda file: file.stat().st_size)
             copy = run(["cp", "--reflink=never", weights, copied], copied, 5)
-            ours = run([litemill, "convert", model, "-o", our_file], our_file, 5)
-            theirs = run([sys.executable, "-c", TENSORFLOW, model, their_file], their_file, 1)
+            command = [litemill, "convert", model, "-o", our_file]
+            ours, verified = (run(command + flags, our_file, 5) for flags in [["--no-verify"], []])
+            peer = TENSORFLOW if model.is_dir() else LITERT_CONVERTER
+            theirs = run([sys.executable, "-c", peer, model, their_file], their_file, 1)
             their_seconds = float(theirs.printed.split()[-1])
-            speedups.append(their_seconds / ours.seconds)
+            speedups.append([their_seconds / own.seconds for own in (ours, verified)])
             our_latency, their_latency = latencies([our_file, their_file], feed_for(our_file))
             print(
-                f"| {model.parent.name if model.name == 'model' else model.name} | {our_file.stat().st_size / 1e6:.0f} "
-                f"| {copy.seconds:.3f} | {ours.seconds:.3f} | {their_seconds:.1f} | {speedups[-1]:.0f}× "
+                f"| {model.parent.name if model.stem == 'model' else model.stem} | {our_file.stat().st_size / 1e6:.0f} "
+                f"| {copy.seconds:.3f} | {ours.seconds:.3f} | {verified.seconds:.3f} | {their_seconds:.2f} "
+                f"| {speedups[-1][0]:.0f}×, {speedups[-1][1]:.0f}× "
                 f"| {ours.peak_megabytes:.0f} / {theirs.peak_megabytes:.0f} "
                 f"| {our_latency * 1000:.1f} / {their_latency * 1000:.1f} |",
                 flush=True,
             )
-    print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(speedups):.0f}×")
+    means = (statistics.geometric_mean(column) for column in zip(*speedups, strict=True))
+    print("\nGeometric means of the speed-ups: {:.0f}× unverified, {:.0f}× verified".format(*means))
 
 
 if __name__ == "__main__":

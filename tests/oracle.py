@@ -26,6 +26,7 @@ def litemill(*arguments, **options):
 
 def convert(model, out, *flags):
     done = litemill("convert", model, "-o", out, *flags)
+    assert "would differ" not in done.stderr, done.stderr
     if done.returncode == 1:
         raise Refused(done.stderr)
     assert done.returncode == 0, done.stderr

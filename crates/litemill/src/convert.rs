@@ -1,6 +1,7 @@
 //! The pipeline from a model's file to the converted one.
 
 use std::fmt;
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,8 +11,11 @@ use litemill_tf::{Model, Selection};
 use litemill_tflite::Image;
 
 use crate::error::{Printable, count};
-use crate::output::refuse_to_replace;
-use crate::{Error, InputShape, inputs, source, write_atomically};
+use crate::output::{Draft, refuse_to_replace};
+use crate::verify::{Recording, Verdict};
+use crate::{Error, InputShape, inputs, source};
+
+type Pass = fn(&Module) -> litemill_ir::Result<Module>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -19,6 +23,10 @@ pub struct Options {
     pub input_shapes: Vec<InputShape>,
     /// Which ops MLIR text is written in, if not StableHLO's.
     pub dialect: Option<Dialect>,
+    /// Whether to publish the output without holding it against the source.
+    pub no_verify: bool,
+    /// Rewrites of one's own, which run after litemill's and are verified like them.
+    pub passes: Vec<Pass>,
 }
 
 /// The stages of the pipeline, and then its targets.
@@ -44,6 +52,7 @@ pub struct Summary {
     pub signatures: Vec<String>,
     /// The nodes whose float64 arithmetic is done in float32.
     pub narrowed: Vec<Loc>,
+    pub verdict: Verdict,
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +77,31 @@ impl Format {
         };
         Err(Error::Usage(format!("{}: {problem}", output.display())))
     }
+
+    /// Gives the number of ops.
+    fn write(
+        self,
+        module: &Module,
+        dialect: Dialect,
+        file: &File,
+        (model, output): (&Path, &Path),
+    ) -> Result<usize, Error> {
+        let mut out = BufWriter::new(file);
+        match self {
+            Format::FlatBuffer => {
+                let image = Image::new(module).context(model.display())?;
+                image.write(file).context(output.display())?;
+                return Ok(image.operators);
+            }
+            Format::Text => {
+                let style = Style { symbols: dialect == Dialect::Mill };
+                litemill_mlir::print(module, style, &mut out).context(output.display())?;
+            }
+            Format::Bytecode => litemill_stablehlo::write_artifact(module, &mut out).context(output.display())?,
+        }
+        out.flush().context(output.display())?;
+        Ok(module.functions.iter().map(|function| function.graph.nodes_since(0).count()).sum())
+    }
 }
 
 /// Converts a model to the format that the extension of `output` names. A failure leaves `output` as it was.
@@ -77,46 +111,64 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     let Model { mut module, checksums } = source::read(model, &options.selection)?;
     inputs::apply(&mut module, &options.input_shapes).context(model.display())?;
 
-    let (intact, compiled) = rayon::join(|| checksums.verify(), || compile(model, module, dialect));
-    let (module, narrowed) = intact.map_err(Error::from).and(compiled)?;
-    let (mut ops, mut bytes) = (module.functions.iter().map(|function| function.graph.nodes_since(0).count()).sum(), 0);
-    write_atomically(output, |file| {
-        let mut out = BufWriter::new(file);
-        match format {
-            Format::FlatBuffer => {
-                let image = Image::new(&module).context(model.display())?;
-                image.write(file).context(output.display())?;
-                ops = image.operators;
-            }
-            Format::Text => {
-                let style = Style { symbols: dialect == Dialect::Mill };
-                litemill_mlir::print(&module, style, &mut out).context(output.display())?;
-            }
-            Format::Bytecode => litemill_stablehlo::write_artifact(&module, &mut out).context(output.display())?,
-        }
-        out.flush().context(output.display())?;
-        bytes = file.metadata().context(output.display())?.len();
-        Ok(())
-    })?;
-    let signatures = signature_names(&module);
-    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed })
+    let mut refused = Refused::default();
+    let source = if dialect == Dialect::Tf { module } else { lift(model, module, &mut refused)? };
+    let excuse = match () {
+        () if options.no_verify => Some("--no-verify was given"),
+        () if dialect == Dialect::Tf => Some("it is written as it was read"),
+        () => (!refused.0.is_empty()).then_some("it is refused"),
+    };
+
+    let record = || excuse.map_or_else(|| Recording::draw(&source, 0), |excuse| Err(excuse.into()));
+    let write = || {
+        let (module, narrowed) = compile(model, &source, (dialect, &options.passes), refused)?;
+        let draft = Draft::beside(output)?;
+        let ops = format.write(&module, dialect, draft.file(), (model, output))?;
+        Ok::<_, Error>((signature_names(&module), narrowed, ops, draft))
+    };
+    let (written, (intact, recording)) = rayon::join(write, || rayon::join(|| checksums.verify(), record));
+    let (signatures, narrowed, ops, draft) = intact.map_err(Error::from).and(written)?;
+
+    let pair = recording.and_then(|recording| Ok((recording, read_back(&draft)?)));
+    let verdict = pair
+        .map_or_else(|reason| Ok(Verdict::NotVerified(reason)), |(recording, written)| recording.check(&written, None));
+    let subject = format!("{}: nothing was written, since the converted model would differ from it", model.display());
+    let verdict = verdict.map_err(|mismatch| Error::Mismatch { subject, mismatch })?;
+    let bytes = draft.file().metadata().context(output.display())?.len();
+    draft.publish()?;
+    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed, verdict })
+}
+
+/// The core ops that the bytes of a file mean.
+fn read_back(draft: &Draft) -> Result<Module, String> {
+    let written = source::read(draft.path(), &Selection::default()).and_then(|model| source::lift(&model.module));
+    written.map_err(|error| format!("the output cannot be read back: {error}"))
 }
 
 fn signature_names(module: &Module) -> Vec<String> {
     module.functions.iter().flat_map(Function::names).map(ToString::to_string).collect()
 }
 
-fn compile(path: &Path, mut module: Module, dialect: Dialect) -> Result<(Module, Vec<Loc>), Error> {
-    if dialect == Dialect::Tf {
-        return Ok((module, Vec::new()));
-    }
+fn lift(path: &Path, mut module: Module, refused: &mut Refused) -> Result<Module, Error> {
     litemill_passes::merge_twin_signatures(&mut module);
-    let mut refused = Refused::default();
     refused.set_aside(&mut module, inputs::refusals);
-    for stage in [source::lift, litemill_passes::optimize] {
-        module = stage(&module).context(path.display())?;
-        refused.set_aside(&mut module, |function| refusals(&function.graph));
+    let mut module = source::lift(&module).context(path.display())?;
+    refused.set_aside(&mut module, |function| refusals(&function.graph));
+    Ok(module)
+}
+
+fn compile(
+    path: &Path,
+    source: &Module,
+    (dialect, passes): (Dialect, &[Pass]),
+    mut refused: Refused,
+) -> Result<(Module, Vec<Loc>), Error> {
+    if dialect == Dialect::Tf {
+        return Ok((source.clone(), Vec::new()));
     }
+    let optimized = passes.iter().fold(litemill_passes::optimize(source), |module, pass| pass(&module?));
+    let mut module = optimized.context(path.display())?;
+    refused.set_aside(&mut module, |function| refusals(&function.graph));
     let (mut module, refusals, narrowed) = match dialect {
         Dialect::Tf | Dialect::Mill => (module, Vec::new(), Vec::new()),
         Dialect::Tfl => {
@@ -167,9 +219,10 @@ impl fmt::Display for Summary {
         let (output, names) = (Printable(self.output.display()), Printable(self.signatures.join(", ")));
         write!(
             f,
-            "{output}: {size}, {}, {} ({names})",
+            "{output}: {size}, {}, {} ({names}); {}",
             count(self.ops, "op"),
-            count(self.signatures.len(), "signature")
+            count(self.signatures.len(), "signature"),
+            self.verdict
         )?;
         match self.narrowed.first() {
             Some(first) => write!(f, "; float64 is computed in float32, first at {}", Printable(first)),

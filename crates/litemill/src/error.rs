@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use litemill_ir::Refusal;
 
+use crate::Mismatch;
+
 const MAX_GROUPS: usize = 12;
 
 #[derive(Debug)]
@@ -14,6 +16,8 @@ pub enum Error {
     Usage(String),
     /// A file cannot be read or written, or is not valid.
     Invalid(litemill_ir::Error),
+    /// Two models that should compute the same do not.
+    Mismatch { subject: String, mismatch: Mismatch },
     /// Some nodes of a model cannot be converted.
     Refused {
         model: PathBuf,
@@ -34,6 +38,7 @@ impl fmt::Display for Error {
         let (model, refusals, convertible) = match self {
             Error::Usage(message) => return write!(f, "{}", Printable(message)),
             Error::Invalid(error) => return write!(f, "{}", Printable(error)),
+            Error::Mismatch { subject, mismatch } => return write!(f, "{}\n  {mismatch}", Printable(subject)),
             Error::Refused { model, refusals, convertible } => (model, refusals, convertible),
         };
         let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();

@@ -18,6 +18,10 @@ pub fn output_names(signature: &Signature) -> Vec<SmolStr> {
     if is_unnamed { (0..count).map(positional).collect() } else { signature.outputs.clone() }
 }
 
+pub fn find<'a>(arrays: &'a [Array], name: &str, index: usize) -> Option<&'a Array> {
+    [name, &positional(index)].into_iter().find_map(|name| arrays.iter().find(|array| array.name == name))
+}
+
 /// A tensor for each input, found by name or else by position.
 pub fn inputs(function: &Function, arrays: &[Array]) -> Result<Vec<Tensor>> {
     let names = function.signature.as_ref().map_or(&[][..], |signature| &signature.inputs);
@@ -28,16 +32,13 @@ pub fn inputs(function: &Function, arrays: &[Array]) -> Result<Vec<Tensor>> {
     };
     ensure!(arrays.len() == names.len(), "{}", mismatch());
     let input = |(index, (name, ty)): (usize, (&SmolStr, &Type))| {
-        let array = [name.clone(), positional(index)]
-            .into_iter()
-            .find_map(|name| arrays.iter().find(|array| array.name == name));
-        converted(array?, ty.dtype()?).filter(|value| ty.is_compatible(&Type::of(value)))
+        converted(find(arrays, name, index)?, ty.dtype()?).filter(|value| ty.is_compatible(&Type::of(value)))
     };
     names.iter().zip(function.input_types()).enumerate().map(input).collect::<Option<_>>().ok_or_else(mismatch)
 }
 
 /// Floats are rounded to the type, since NumPy makes float64 unless told not to. Integers must fit.
-fn converted(array: &Array, dtype: DType) -> Option<Tensor> {
+pub fn converted(array: &Array, dtype: DType) -> Option<Tensor> {
     let (value, own) = (&array.value, array.value.dtype());
     match () {
         () if array.is_raw => {

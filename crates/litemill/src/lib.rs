@@ -18,6 +18,7 @@ mod opt;
 mod output;
 mod run;
 mod source;
+mod verify;
 
 pub use convert::{Dialect, Options, Summary, convert};
 pub use error::Error;
@@ -27,3 +28,4 @@ pub use opt::{PASSES, Pass, opt};
 pub use output::write_atomically;
 pub use run::{Outcome, run};
 pub use source::supported_ops;
+pub use verify::{Against, Mismatch, Verdict, verify};

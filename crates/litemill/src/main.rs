@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::{Parser, Subcommand};
-use litemill::{Dialect, Error, InputShape, Options, Selection};
+use litemill::{Against, Dialect, Error, InputShape, Options, Selection};
 use litemill_ir::{Context, Module};
 use litemill_mlir::Style;
 
@@ -45,6 +45,32 @@ enum Command {
         /// End a graph at this node; may be repeated [default: the nodes that nothing uses]
         #[arg(long = "output", value_name = "NODE")]
         outputs: Vec<String>,
+        /// Write the file without first checking that it computes what the model does
+        #[arg(long)]
+        no_verify: bool,
+    },
+    /// Check that two models compute the same, or that one gives recorded outputs
+    Verify {
+        /// A model in any format that convert reads
+        model: PathBuf,
+        /// The model to hold against it
+        #[arg(required_unless_present = "expect", conflicts_with = "expect")]
+        other: Option<PathBuf>,
+        /// The inputs to compare on [default: seeded ones that suit MODEL]
+        #[arg(long, value_name = "FEED.npz")]
+        inputs: Option<PathBuf>,
+        /// The outputs that MODEL should give for those inputs
+        #[arg(long, value_name = "WANT.npz")]
+        expect: Option<PathBuf>,
+        /// Compare only this signature; may be repeated [default: all]
+        #[arg(long = "signature", value_name = "NAME")]
+        signatures: Vec<String>,
+        /// Fix an input's sizes, as in x=1,128; may be repeated
+        #[arg(long = "input-shape", value_name = "NAME=SIZES", conflicts_with = "inputs")]
+        input_shapes: Vec<InputShape>,
+        /// The error to allow, as a share of an output's largest element [default: 0.0001 for float32]
+        #[arg(long, value_parser = share)]
+        tolerance: Option<f64>,
     },
     /// Evaluate a model, and any checks that it has
     Run {
@@ -74,6 +100,10 @@ enum Command {
     },
 }
 
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("expected a number from 0 up to 1")
+}
+
 fn list_passes() -> String {
     litemill::PASSES.iter().fold("Passes:".into(), |list, pass| format!("{list}\n  {:<16}{}", pass.name, pass.about))
 }
@@ -90,15 +120,27 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<(), Error> {
     match command {
-        Command::Convert { model, out, dialect, signatures, input_shapes, inputs, outputs } => {
+        Command::Convert { model, out, dialect, signatures, input_shapes, inputs, outputs, no_verify } => {
             let (start, selection) = (Instant::now(), Selection { signatures, inputs, outputs });
-            let summary = litemill::convert(&model, &out, &Options { selection, input_shapes, dialect })?;
+            let options = Options { selection, input_shapes, dialect, no_verify, passes: Vec::new() };
+            let summary = litemill::convert(&model, &out, &options)?;
             to_stdout(|out| writeln!(out, "{summary}; {:.2} s", start.elapsed().as_secs_f64()))
         }
         Command::Run { model, inputs, out, signature } => {
             let selection = Selection { signatures: signature.into_iter().collect(), ..Selection::default() };
             let outcome = litemill::run(&model, inputs.as_deref(), out.as_deref(), &selection)?;
             to_stdout(|out| write!(out, "{outcome}"))
+        }
+        Command::Verify { model, other, inputs, expect, signatures, input_shapes, tolerance } => {
+            let (inputs, selection) = (inputs.as_deref(), Selection { signatures, ..Selection::default() });
+            let against = match (&other, &expect) {
+                (Some(other), _) => Against::Model { other, inputs },
+                (None, outputs) => {
+                    Against::Recorded { inputs, outputs: outputs.as_deref().expect("one of the two is required") }
+                }
+            };
+            let verdict = litemill::verify(&model, against, (&selection, &input_shapes), tolerance)?;
+            to_stdout(|out| writeln!(out, "{verdict}"))
         }
         Command::Opt { file, passes, out } => {
             let module = litemill::opt(&file, &read(&file).context(file.display())?, &passes)?;

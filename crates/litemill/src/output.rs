@@ -1,9 +1,10 @@
 //! Writes a file so that it appears whole or not at all.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use litemill_ir::{Context, Result};
+use tempfile::NamedTempFile;
 
 use crate::Error;
 
@@ -17,20 +18,43 @@ pub(crate) fn refuse_to_replace<'a>(output: &Path, inputs: impl IntoIterator<Ite
     }
 }
 
+/// A temporary file that takes the place of another once it is published. Else it is removed.
+pub(crate) struct Draft<'p> {
+    temporary: NamedTempFile,
+    name: &'p Path,
+    target: PathBuf,
+}
+
+impl<'p> Draft<'p> {
+    pub fn beside(name: &'p Path) -> Result<Self> {
+        // Through a link, the file that it points to is replaced.
+        let target = name.canonicalize().unwrap_or_else(|_| name.into());
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let temporary = tempfile::Builder::new().prefix(".litemill-").make_in(folder, |path| File::create_new(path));
+        let temporary = temporary.map_err(|error| std::io::Error::from(error.kind())).context(name.display())?;
+        if let Ok(old) = target.metadata()
+            && old.is_file()
+        {
+            temporary.as_file().set_permissions(old.permissions()).context(name.display())?;
+        }
+        Ok(Draft { temporary, name, target })
+    }
+
+    pub fn file(&self) -> &File {
+        self.temporary.as_file()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.temporary.path()
+    }
+
+    pub fn publish(self) -> Result<()> {
+        self.temporary.persist(self.target).map(drop).map_err(|failure| failure.error).context(self.name.display())
+    }
+}
+
 /// Fills a temporary file beside `path`, which takes its place only if `write` succeeds.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
-    // Through a link, the file that it points to is replaced.
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".litemill-");
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let temporary = builder.make_in(folder, |path| File::create_new(path));
-    let temporary = temporary.map_err(|error| std::io::Error::from(error.kind())).context(path.display())?;
-    if let Ok(old) = target.metadata()
-        && old.is_file()
-    {
-        temporary.as_file().set_permissions(old.permissions()).context(path.display())?;
-    }
-    write(temporary.as_file())?;
-    temporary.persist(target).map(drop).map_err(|failure| failure.error).context(path.display())
+    let draft = Draft::beside(path)?;
+    write(draft.file()).and_then(|()| draft.publish())
 }

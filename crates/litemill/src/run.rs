@@ -41,7 +41,7 @@ pub fn run(model: &Path, inputs: Option<&Path>, out: Option<&Path>, selection: &
     Ok(outcome)
 }
 
-fn chosen(module: &Module, has_inputs: bool) -> litemill_ir::Result<Vec<SmolStr>> {
+pub(crate) fn chosen(module: &Module, has_inputs: bool) -> litemill_ir::Result<Vec<SmolStr>> {
     let names = Vec::from_iter(module.entries().map(|(function, _)| function.name.clone()));
     let tests = module
         .entries()
@@ -91,15 +91,18 @@ fn call(
     Ok(())
 }
 
+pub(crate) fn show(value: &Tensor, position: usize) -> String {
+    match value.dtype() {
+        DType::String => format!("\"{}\"", value.string_values()[position].escape_ascii()),
+        DType::Bool => (value.get(position).to::<u8>() != 0).to_string(),
+        _ => value.get(position).to_string(),
+    }
+}
+
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, value) in &self.outputs {
-            let strings = value.string_values();
-            let element = |i: usize| match value.dtype() {
-                DType::String => format!("\"{}\"", strings[i].escape_ascii()),
-                DType::Bool => (value.get(i).to::<u8>() != 0).to_string(),
-                _ => value.get(i).to_string(),
-            };
+            let element = |position| show(value, position);
             let shown =
                 (0..value.len().min(MAX_SHOWN)).map(element).chain((value.len() > MAX_SHOWN).then(|| "...".into()));
             writeln!(f, "{}: {} = [{}]", Printable(name), Type::of(value), Vec::from_iter(shown).join(", "))?;

@@ -34,7 +34,7 @@ fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Res
     let model = match (&bytes[..], first_word(text)) {
         _ if bytes.starts_with(MAGIC) => selected(read_bytecode(bytes)),
         _ if is_jax_export(&bytes) => selected(read_jax_export(bytes)),
-        (_, Some("module" | "builtin" | "func")) => {
+        (_, Some("module" | "builtin" | "func" | "mill" | "sdy")) => {
             let modules = Some(parse(text)).filter(|modules| !modules.is_empty());
             return modules.unwrap_or_else(|| vec![Ok(Module::default())]).into_iter().map(selected).collect();
         }

@@ -11,5 +11,5 @@ pub use bytecode::{read_bytecode, write_artifact};
 pub use conv_axes::{read_conv_axes, spell_conv_axes};
 pub use jax_export::{choose_platform, is_jax_export, read_jax_export};
 pub use lift::{Lifter, flatten_interfaces, supported_ops};
-pub use lower::{Lowered, lower, publish, respell_as_mhlo};
+pub use lower::{INITIAL_STATE, Lowered, lower, publish, respell_as_mhlo};
 pub use syntax::syntax;

@@ -52,7 +52,7 @@ op! {
 }
 
 impl Random {
-    pub(crate) fn draw(&self, shape: &[usize], random: &mut fastrand::Rng) -> Tensor {
+    pub fn draw(&self, shape: &[usize], random: &mut fastrand::Rng) -> Tensor {
         let mut one = |_| match self.normal {
             true => (-2.0 * (1.0 - random.f32()).ln()).sqrt() * (random.f32() * std::f32::consts::TAU).cos(),
             false => random.f32(),

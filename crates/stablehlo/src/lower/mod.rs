@@ -21,6 +21,7 @@ use rayon::prelude::*;
 
 pub use mhlo::respell_as_mhlo;
 use prelude::*;
+pub use state::INITIAL_STATE;
 
 /// The function that XLA runs.
 const MAIN: &str = "main";

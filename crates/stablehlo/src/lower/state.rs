@@ -10,7 +10,7 @@ use super::layout::constant;
 use super::prelude::*;
 
 /// The function that returns what the variables hold at first.
-const INITIAL: &str = "mill.initial_state";
+pub const INITIAL_STATE: &str = "mill.initial_state";
 
 /// What the variables are called among a function's inputs and outputs.
 fn names(module: &Module) -> impl Iterator<Item = SmolStr> {
@@ -22,7 +22,7 @@ pub(super) fn initial(module: &Module) -> Option<Function> {
     let b = Builder::default();
     b.ret(&Vec::from_iter(module.variables.iter().map(|variable| constant(&b, &variable.initial))));
     let signature = Signature { outputs: names(module).collect(), ..Signature::default() };
-    Some(Function { name: INITIAL.into(), signature: Some(signature), graph: b.finish(), ..Function::default() })
+    Some(Function { name: INITIAL_STATE.into(), signature: Some(signature), graph: b.finish(), ..Function::default() })
 }
 
 pub(super) fn make_explicit(module: &Module, function: &Function) -> Result<Function> {
