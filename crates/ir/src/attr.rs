@@ -173,6 +173,8 @@ attr_values! {
     f64: |x| Attr::Float(Real(*x), DType::F64), Attr::Float(x, _) => Some(x.0);
     Real: |x| Attr::Float(*x, DType::F64), Attr::Float(x, _) => Some(*x);
     Tensor: |x| Attr::Tensor(x.clone()), Attr::Tensor(x) => Some(x.clone());
+    Attrs: |x| Attr::Dict(x.clone()), Attr::Dict(x) => Some(x.clone());
+    Bytes: |x| Attr::String(x.clone()), Attr::String(x) => Some(x.clone());
     Type: |x| Attr::Type(x.clone()), Attr::Type(x) => Some(x.clone());
     Option<Shape>: |x| Attr::Shape(x.clone()), Attr::Shape(x) => Some(x.clone());
     DType: |x| Attr::Type(Type::Bare(ElementType::Plain(*x))),

@@ -10,6 +10,7 @@ mod cost;
 mod dim;
 mod error;
 mod eval;
+pub mod flatbuffer;
 mod graph;
 mod infer;
 mod lifts;

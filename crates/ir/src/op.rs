@@ -177,7 +177,7 @@ all_ops! {
     MatMul, Conv, ConvTranspose, Pool, Resize, Rfft,
     If, While, Terminator,
     Handle, Read, Write, Random,
-    Quantize, Dequantize,
+    Quantize, Dequantize, Opaque,
     Assert, Expect, Probe, Recall,
 }
 

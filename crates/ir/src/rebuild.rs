@@ -8,7 +8,9 @@ use std::cell::RefCell;
 use smol_str::SmolStr;
 
 use crate::ops::Terminator;
-use crate::{Attr, Block, Builder, Error, Foreign, Function, Graph, Loc, Module, Node, Op, Result, Type, Val, Value};
+use crate::{
+    Attr, Attrs, Block, Builder, Error, Foreign, Function, Graph, Loc, Module, Node, Op, Result, Type, Val, Value,
+};
 use crate::{bail, ensure, error};
 
 const MAX_CALL_DEPTH: usize = 100;
@@ -27,6 +29,13 @@ pub trait Translate {
 impl Translate for () {
     fn translate<'b>(&self, _: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
         None
+    }
+}
+
+/// Asks the first, and then the second.
+impl<A: Translate, B: Translate> Translate for (A, B) {
+    fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
+        self.0.translate(site).or_else(|| self.1.translate(site))
     }
 }
 
@@ -153,6 +162,13 @@ impl<'a, 'b> Site<'a, 'b> {
     pub fn while_loop(&self, initial: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         let test = |state: &[Val<'b>]| self.region(0, state)?.pop().ok_or_else(|| error!("the test has no result"));
         self.b.while_loop(initial, test, |state| self.region(1, state))
+    }
+
+    /// Builds what the node would stand for if it were another op, of any dialect, with results of the same types.
+    pub fn delegate(&self, name: SmolStr, attrs: Attrs, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
+        let op = Foreign { name, attrs, effect: self.op.effect() }.into();
+        let site = Site { op: &op, operands, ..*self };
+        self.frame.translate.translate(&site).unwrap_or_else(|| Err(Error::new(UNSUPPORTED)))
     }
 
     /// Builds the same core op on other operands.

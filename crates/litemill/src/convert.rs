@@ -13,7 +13,7 @@ use litemill_tflite::Image;
 use crate::error::{Printable, count};
 use crate::output::{Draft, refuse_to_replace};
 use crate::verify::{Recording, Verdict};
-use crate::{Error, InputShape, inputs, source};
+use crate::{Error, InputShape, inputs, rewrite, source};
 
 type Pass = fn(&Module) -> litemill_ir::Result<Module>;
 
@@ -111,17 +111,24 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     let Model { mut module, checksums } = source::read(model, &options.selection)?;
     inputs::apply(&mut module, &options.input_shapes).context(model.display())?;
 
-    let mut refused = Refused::default();
+    let stays_litert = dialect == Dialect::Tfl && options.passes.is_empty() && litemill_tflite::is_from_file(&module);
+    let (original, mut refused) = (stays_litert.then(|| module.clone()), Refused::default());
     let source = if dialect == Dialect::Tf { module } else { lift(model, module, &mut refused)? };
     let excuse = match () {
         () if options.no_verify => Some("--no-verify was given"),
         () if dialect == Dialect::Tf => Some("it is written as it was read"),
-        () => (!refused.0.is_empty()).then_some("it is refused"),
+        () => (!refused.0.is_empty()).then_some("it has ops that cannot be evaluated"),
     };
 
     let record = || excuse.map_or_else(|| Recording::draw(&source, 0), |excuse| Err(excuse.into()));
     let write = || {
-        let (module, narrowed) = compile(model, &source, (dialect, &options.passes), refused)?;
+        let (module, narrowed) = match original {
+            Some(module) if matches!(format, Format::FlatBuffer) && source::is_flatbuffer(model) => {
+                (rewrite::optimize(module).context(model.display())?, Vec::new())
+            }
+            Some(module) => (module, Vec::new()),
+            None => compile(model, &source, (dialect, &options.passes), refused)?,
+        };
         let draft = Draft::beside(output)?;
         let ops = format.write(&module, dialect, draft.file(), (model, output))?;
         Ok::<_, Error>((signature_names(&module), narrowed, ops, draft))

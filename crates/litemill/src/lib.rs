@@ -16,6 +16,7 @@ mod feeds;
 mod inputs;
 mod opt;
 mod output;
+mod rewrite;
 mod run;
 mod source;
 mod verify;

@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::Path;
 
 use litemill_ir::{Context, Evaluator, Graph, Module, Op, Type, error, refusals};
-use litemill_stablehlo::Lifter;
 use litemill_tensor::{DType, Tensor};
 use litemill_tf::{DEFAULT_SIGNATURE, Model, Selection};
+use litemill_tflite::Purpose;
 use smol_str::SmolStr;
 
 use crate::arrays::{self, Array};
@@ -78,7 +78,7 @@ fn call(
             }
         }
     }
-    let module = litemill_tf::lift(&module, &Lifter { checks: true }).context(path.display())?;
+    let module = source::lift_for(&module, Purpose::Run).context(path.display())?;
     for (function, signature) in module.entries() {
         let (graph, refusals) = (&function.graph, refusals(&function.graph));
         if !refusals.is_empty() {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use litemill_ir::{Context, Module, Result, bail, ensure};
+use litemill_ir::{Context, Function, Module, Result, Signature, bail, ensure};
 use litemill_mlir::bytecode::MAGIC;
 use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export, syntax};
-use litemill_tf::{DEFAULT_SIGNATURE, Model, Selection, map_file, read_graph_def, read_saved_model};
+use litemill_tf::{DEFAULT_SIGNATURE, INITIALIZER, Model, Selection, map_file, read_graph_def, read_saved_model};
+use litemill_tflite::{Purpose, is_from_file, is_tflite};
 
 pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
     read_with(path, selection, |text| vec![litemill_mlir::parse(text, syntax)]).map(|mut models| models.remove(0))
@@ -32,6 +33,7 @@ fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Res
         Ok(Model { module: module.and_then(|module| select(module, selection)).context(&name)?, ..Model::default() })
     };
     let model = match (&bytes[..], first_word(text)) {
+        _ if is_tflite(&bytes) => selected(litemill_tflite::read(bytes)),
         _ if bytes.starts_with(MAGIC) => selected(read_bytecode(bytes)),
         _ if is_jax_export(&bytes) => selected(read_jax_export(bytes)),
         (_, Some("module" | "builtin" | "func" | "mill" | "sdy")) => {
@@ -47,7 +49,7 @@ fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Res
         }
         ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => bail!("{name}: the text is UTF-16; save it as UTF-8"),
         ([0x0a | 0x12 | 0x22, ..], _) => read_graph_def(path, false, selection),
-        _ => bail!("{name}: this is not a SavedModel, a GraphDef, MLIR or a file of jax.export"),
+        _ => bail!("{name}: this is not a SavedModel, a GraphDef, a .tflite file, MLIR or a file of jax.export"),
     };
     Ok(vec![model?])
 }
@@ -77,7 +79,25 @@ pub fn supported_ops() -> [(&'static str, Vec<Family>); 2] {
 
 /// Turns the ops of every dialect into core ops.
 pub fn lift(module: &Module) -> Result<Module> {
-    litemill_tf::lift(module, &Lifter::default())
+    lift_for(module, Purpose::Convert)
+}
+
+/// The same. A model that is run also keeps the checks of a test program.
+pub fn lift_for(module: &Module, purpose: Purpose) -> Result<Module> {
+    let others = (litemill_tflite::Lifter(purpose), Lifter { checks: purpose == Purpose::Run });
+    let (variables, initializer) = (litemill_tflite::variables(module), litemill_tflite::initializer(module));
+    if purpose == Purpose::Rewrite || variables.is_empty() && initializer.is_none() {
+        return litemill_tf::lift(module, &others);
+    }
+    let mut module = module.clone();
+    module.variables.extend(variables);
+    initializer.into_iter().for_each(|function| module.attrs.set(INITIALIZER, function));
+    litemill_tf::lift(&module, &others)
+}
+
+/// Whether the file is a `.tflite` file, by its content.
+pub fn is_flatbuffer(path: &Path) -> bool {
+    map_file(path).is_ok_and(|bytes| is_tflite(&bytes))
 }
 
 /// A public function is a signature, and `main` is the default one.
@@ -86,21 +106,30 @@ fn select(mut module: Module, selection: &Selection) -> Result<Module> {
         selection.inputs.is_empty() && selection.outputs.is_empty(),
         "only a TensorFlow graph can be cut with --input or --output"
     );
-    flatten_interfaces(&mut module)?;
-    let has_default = module.function(DEFAULT_SIGNATURE).is_some();
-    for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {
-        if function.name == "main" && !has_default {
-            function.name = DEFAULT_SIGNATURE.into();
+    if !is_from_file(&module) {
+        flatten_interfaces(&mut module)?;
+        let has_default = module.function(DEFAULT_SIGNATURE).is_some();
+        for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {
+            if function.name == "main" && !has_default {
+                function.name = DEFAULT_SIGNATURE.into();
+            }
         }
     }
-    if let Some(missing) =
-        selection.signatures.iter().find(|&name| module.entries().all(|(function, _)| function.name != *name))
-    {
+    let is_known = |name: &&String| module.functions.iter().flat_map(Function::names).any(|own| own == *name);
+    if let Some(missing) = selection.signatures.iter().find(|name| !is_known(name)) {
         bail!("there is no signature '{missing}'");
     }
-    for function in module.functions.iter_mut().filter(|_| !selection.signatures.is_empty()) {
-        function.signature.take_if(|_| !selection.signatures.iter().any(|name| function.name == *name));
-    }
+    let (is_flat, wanted) = (is_from_file(&module), &selection.signatures);
+    module.functions.retain_mut(|function| {
+        let mut names = Vec::from_iter(function.names().filter(|&own| wanted.iter().any(|name| own == name)).cloned());
+        let Some(signature) = function.signature.take_if(|_| !wanted.is_empty()) else { return true };
+        if !names.is_empty() {
+            function.name = names.remove(0);
+            function.signature = Some(Signature { aliases: names, ..signature });
+        }
+        // Nothing calls a signature of LiteRT.
+        function.signature.is_some() || !is_flat
+    });
     ensure!(module.entries().next().is_some(), "there is no public function");
     Ok(module)
 }

@@ -1,8 +1,17 @@
-//! LiteRT: core ops are lowered to the `tfl` dialect, which is written as a `.tflite` file.
+//! LiteRT: `.tflite` files are read into the `tfl` dialect and written from it, and its ops are lifted and lowered.
 
+mod archive;
 mod builtins;
+mod dialect;
+mod lift;
 mod lower;
+mod packing;
+mod read;
+mod schema;
 mod write;
 
+pub use dialect::is_from_file;
+pub use lift::{Lifter, Purpose, initializer, variables};
 pub use lower::{Lowered, lower};
+pub use read::{is_tflite, read};
 pub use write::Image;

@@ -1,7 +1,6 @@
 //! The files of `jax.export`: a FlatBuffer around a portable artifact, with the types of the function's inputs.
 
-mod flatbuffer;
-
+use litemill_ir::flatbuffer::Spot;
 use litemill_ir::{Attr, Attrs, Context, Dim, Function, Graph, Loc, MAX_RANK, Module, Place, Result, Signature, Type};
 use litemill_ir::{Effect, Foreign, attrs, ensure, error};
 use litemill_mlir::bytecode::MAGIC;
@@ -10,7 +9,6 @@ use litemill_tensor::DType::{self, *};
 use litemill_tensor::{Bytes, Tensor};
 
 use crate::read_bytecode;
-use flatbuffer::Spot;
 
 /// The fields of the root table.
 const INPUTS: usize = 3;

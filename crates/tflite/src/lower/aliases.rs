@@ -13,12 +13,13 @@ fn viewed(x: Val) -> Option<Val> {
 pub(super) fn merge_reshapes(b: &Builder) {
     let nodes = b.graph().walk(Graph::ENTRY);
     for node in nodes.into_iter().filter(|&node| b.graph()[node].op.name() == RESHAPE.name) {
-        let (operands, result) = (b.operands(node), b.results(node)[0]);
+        let (mut operands, result) = (b.operands(node), b.results(node)[0]);
         let source = viewed(operands[0]).filter(|_| is(operands[0], RESHAPE.name)).unwrap_or(operands[0]);
         if source.ty() == result.ty() {
             b.replace(result, source);
         } else if source.ty().shape().is_some() {
-            b.edit(|graph| graph.set_operands(node, &[source.id(), operands[1].id()]));
+            operands[0] = source;
+            b.edit(|graph| graph.set_operands(node, &Vec::from_iter(operands.iter().map(|x| x.id()))));
         }
     }
 }
@@ -42,7 +43,7 @@ pub(super) fn protect_shared_memory(b: &Builder) {
                 b.foreign(
                     foreign(&SHAPE, Attrs::default(), Effect::Write),
                     &[x],
-                    vec![Type::tensor(DType::I32, [x.rank()])],
+                    vec![Type::tensor(DType::I32, [x.ty().dims().count()])],
                     &[],
                 );
             }

@@ -87,7 +87,7 @@ fn is_sized_late(x: Val) -> bool {
         |x: &Val| !is(*x, CONSTANT) && x.ty().dtype() == Some(DType::I32) && x.ty().static_shape().is_some();
     let always =
         [&WHERE, &UNIQUE, &SLICE, &TOPK_V2, &IF, &WHILE, &READ_VARIABLE].iter().any(|builtin| is(x, builtin.name));
-    x.ty().static_shape().is_none()
+    x.ty().dims().any(|size| size.as_const().is_none())
         && (always || x.def_any::<Foreign>().is_some_and(|(_, operands)| operands.iter().any(could_be_sizes)))
 }
 

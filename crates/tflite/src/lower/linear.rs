@@ -1,9 +1,10 @@
 //! Dense layers, convolutions and pools, with the bias and the activation that their kernels apply for free.
 
-use litemill_ir::{ElementType, Op};
+use litemill_ir::Op;
 
 use super::arithmetic::{fusing, relu};
 use super::prelude::*;
+use crate::dialect::NONE;
 
 /// What follows an op and may be fused into it.
 #[derive(Clone, Copy)]
@@ -61,7 +62,7 @@ impl<'b> Epilogue<'b> {
 fn no_value(b: &Builder) -> Val<'_> {
     // Its effect keeps it from being shared with another subgraph.
     let op = Foreign { name: text(NO_VALUE), attrs: Attrs::default(), effect: Effect::Read };
-    b.foreign(op, &[], vec![Type::Bare(ElementType::Opaque(text("none")))], &[])[0]
+    b.foreign(op, &[], vec![NONE], &[])[0]
 }
 
 fn dense<'b>(y: Val<'b>, op: &MatMul, x: Val<'b>, weights: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {

@@ -51,6 +51,7 @@ pub fn lower(module: &Module) -> Result<Lowered> {
         let refusals = b.lower(&lowering);
         b.edit(Graph::remove_dead_code);
         quantized::fuse(&b);
+        restore_kept_ops(&b);
         aliases::merge_reshapes(&b);
         state::merge_handles(&b);
         b.merge_duplicates();
@@ -67,6 +68,18 @@ pub fn lower(module: &Module) -> Result<Lowered> {
         all.narrowed.extend(narrowed.into_iter().rev());
     }
     Ok(all)
+}
+
+/// Ops that went through the core untouched are builtins again, now that nothing can be fused into them.
+fn restore_kept_ops(b: &Builder) {
+    b.edit(|graph| {
+        for node in graph.walk(Graph::ENTRY) {
+            if let Op::Opaque(kept) = &graph[node].op {
+                let effect = graph[node].op.effect();
+                graph[node].op = Foreign { name: kept.op.clone(), attrs: kept.settings.clone(), effect }.into();
+            }
+        }
+    });
 }
 
 struct Lowering<'b> {
@@ -112,7 +125,7 @@ impl<'b> Site<'_, 'b> {
                 Some(compressed) => compressed,
                 None => return self.become_foreign(CONSTANT, attrs! { value: op.value }, Effect::None),
             },
-            (Op::Terminator(Terminator::Return), _) => return Ok(None),
+            (Op::Terminator(Terminator::Return) | Op::Opaque(_), _) => return Ok(None),
             (Op::Terminator(Terminator::Yield), _) => {
                 return self.become_foreign(YIELD, Attrs::default(), Effect::Write);
             }
@@ -244,7 +257,8 @@ mod prelude {
 
     /// The shape of `x`, for a reshape that changes nothing.
     pub fn own_shape(x: Val) -> Val {
-        super::layout::constant_shape(x.builder(), &x.shape()).map_or_else(|| shape_of(x, x.rank()), whole)
+        let Some(shape) = x.ty().shape().cloned() else { return shape_of(x, Dim::Unknown) };
+        super::layout::constant_shape(x.builder(), &shape).map_or_else(|| shape_of(x, x.rank()), whole)
     }
 
     /// Whether an op of this name computes `x`.
@@ -252,7 +266,7 @@ mod prelude {
         x.node().is_some_and(|node| x.builder().graph()[node].op.name() == op)
     }
 
-    pub fn shape_of(x: Val, rank: usize) -> Val {
+    pub fn shape_of(x: Val, rank: impl Into<Dim>) -> Val {
         emit(x.builder(), &SHAPE, Attrs::default(), &[x], Type::tensor(DType::I32, [rank]))
     }
 

@@ -4,6 +4,7 @@ use litemill_ir::{Attr, ElementType, Function, Graph, Module, Op, error};
 use rustc_hash::FxHashMap;
 
 use super::prelude::*;
+use crate::dialect::RESOURCE;
 
 const INITIALIZER: &str = "litemill.initialize";
 
@@ -42,7 +43,7 @@ pub(super) fn call_initializer(b: &Builder) {
 }
 
 fn resource_type(shape: &[Dim]) -> Type {
-    Type::Tensor(ElementType::Opaque(text("!tf_type.resource")), Some(shape.into()))
+    Type::Tensor(ElementType::Opaque(text(RESOURCE)), Some(shape.into()))
 }
 
 fn handle<'b>(b: &'b Builder, variable: &SmolStr) -> Val<'b> {

@@ -2,10 +2,11 @@
 
 use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
 use indexmap::IndexSet;
-use litemill_tensor::{DType, Tensor};
+use litemill_tensor::Tensor;
 use rustc_hash::FxBuildHasher;
 
-use super::options::slot;
+use super::tables::slot;
+use crate::packing::pack;
 
 /// The runtime uses a constant where it lies in the file.
 const ALIGNMENT: usize = 16;
@@ -25,12 +26,8 @@ pub struct Buffers {
 impl Buffers {
     /// The index of the buffer that holds a constant. Buffer 0 is always empty.
     pub fn add(&mut self, value: &Tensor) -> u32 {
-        let stored = match value.dtype() {
-            DType::String => strings(value),
-            _ if value.is_empty() => return 0,
-            _ => value.reshape_in_place(&[value.len()]).unwrap_or_else(|| value.clone()),
-        };
-        self.contents.insert_full(stored).0 as u32 + 1
+        let stored = pack(value);
+        if stored.is_empty() { 0 } else { self.contents.insert_full(stored).0 as u32 + 1 }
     }
 
     /// Whether the buffers are vectors of the FlatBuffer, which every runtime reads, and not ranges of the file.
@@ -73,16 +70,4 @@ impl Buffers {
         parts.insert(0, (0, Tensor::new(&[tables.len()], tables)));
         parts
     }
-}
-
-/// A count, the offset of each string and of the end, and then the bytes.
-fn strings(value: &Tensor) -> Tensor {
-    let strings = value.string_values();
-    let first = 4 * (strings.len() + 2);
-    let ends = strings.iter().scan(first, |end, string| {
-        *end += string.len();
-        Some(*end)
-    });
-    let numbers = [strings.len(), first].into_iter().chain(ends).flat_map(|number| (number as u32).to_le_bytes());
-    Tensor::vector(numbers.chain(strings.iter().flat_map(|string| string.iter().copied())))
 }

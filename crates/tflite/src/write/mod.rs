@@ -5,15 +5,18 @@
 
 mod buffers;
 mod model;
-mod options;
 mod subgraphs;
+mod tables;
+mod tensors;
 
 use std::io::{self, Seek, SeekFrom, Write};
 use std::sync::Mutex;
 
-use litemill_ir::{Module, Result};
-use litemill_tensor::Tensor;
+use litemill_ir::{Module, Result, error};
+use litemill_tensor::{Bytes, Tensor};
 use rayon::prelude::*;
+
+use crate::{archive, dialect};
 
 /// What one thread prepares and writes at a time: small enough to stay in its cache.
 const PIECE_BYTES: usize = 1 << 20;
@@ -29,7 +32,13 @@ impl Image {
     pub fn new(module: &Module) -> Result<Image> {
         let subgraphs = subgraphs::collect(module)?;
         let operators = subgraphs.iter().map(|subgraph| subgraph.operators.len()).sum();
-        Ok(Image { parts: model::lay_out(module, &subgraphs)?, operators })
+        let mut image = Image { parts: model::lay_out(module, &subgraphs)?, operators };
+        if let Ok(files) = module.attrs.get::<Bytes>(dialect::APPENDED_FILES) {
+            let files = archive::placed(&files, image.byte_len())
+                .ok_or_else(|| error!("the appended files are no ZIP archive"))?;
+            image.parts.push((image.byte_len(), Tensor::vector(files)));
+        }
+        Ok(image)
     }
 
     pub fn byte_len(&self) -> usize {

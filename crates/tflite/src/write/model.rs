@@ -1,149 +1,128 @@
 //! The tables of the FlatBuffer.
 
-use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
+use flatbuffers::FlatBufferBuilder;
 use indexmap::IndexSet;
-use litemill_ir::{Dim, ElementType, Loc, Module, Result, Signature, Type, error};
-use litemill_tensor::Tensor;
+use litemill_ir::{Attrs, Module, Result};
+use litemill_tensor::{Bytes, Tensor};
 use rustc_hash::FxBuildHasher;
 use smol_str::SmolStr;
 
 use super::buffers::Buffers;
-use super::options::{self, slot};
-use super::subgraphs::{Operator, Subgraph, constant};
-use crate::builtins::{RESOURCE_TYPE_CODE, type_code};
-
-const SCHEMA_VERSION: u32 = 3;
+use super::subgraphs::{Operator, Subgraph};
+use super::tables::{Cell, Owner, Table};
+use crate::builtins::{CUSTOM, SECOND_UNION};
+use crate::dialect::*;
+use crate::schema::{self, OPERATOR, OPTIONS_SLOTS};
 
 /// The first field that held an operator's code has one byte.
 const MAX_OLD_CODE: i32 = 127;
 
-type Table = WIPOffset<TableFinishedWIPOffset>;
-
-/// Writes a table from its fields, each after its number. One after a `?` is left out if it is `None`.
+/// Writes a table from its fields, each after its number.
 macro_rules! table {
-    ($out:expr; $($slot:literal: $value:expr),* $(; $(? $optional_slot:literal: $optional:expr),*)?) => {{
-        let table = $out.start_table();
-        $($(if let Some(value) = $optional {
-            $out.push_slot_always(slot($optional_slot), value);
-        })*)?
-        $($out.push_slot_always(slot($slot), $value);)*
-        $out.end_table(table)
+    ($writer:expr; $($slot:literal: $value:expr),*) => {{
+        let cells = [$(($slot, Cell::from($value))),*];
+        $writer.table(cells)
     }};
 }
 
-struct Writer<'m> {
-    out: FlatBufferBuilder<'static>,
-    module: &'m Module,
-    buffers: Buffers,
-    /// Each builtin's code with a version of it.
-    codes: IndexSet<(i32, i32), FxBuildHasher>,
+pub struct Writer<'m> {
+    pub out: FlatBufferBuilder<'static>,
+    pub module: &'m Module,
+    pub buffers: Buffers,
+    /// Those of the subgraph that is being written.
+    pub tensors: Vec<Option<Table>>,
+    /// Each builtin's code with a version of it, and the name of a custom op.
+    codes: IndexSet<(i32, i32, Option<SmolStr>), FxBuildHasher>,
 }
 
 /// The parts of the file, with their positions.
 pub fn lay_out(module: &Module, subgraphs: &[Subgraph]) -> Result<Vec<(usize, Tensor)>> {
-    let mut writer =
-        Writer { out: FlatBufferBuilder::new(), module, buffers: Buffers::default(), codes: IndexSet::default() };
+    let (out, buffers, codes) = Default::default();
+    let mut writer = Writer { out, module, buffers, tensors: Vec::new(), codes };
     let tables = subgraphs.iter().map(|subgraph| writer.subgraph(subgraph)).collect::<Result<Vec<_>>>()?;
-    let Writer { mut out, mut buffers, codes, .. } = writer;
-
-    let mut signatures = Vec::new();
-    for (index, subgraph) in subgraphs.iter().enumerate() {
-        let Some(names) = signature(subgraph) else { continue };
-        let inputs = tensor_map(&mut out, &names.inputs, &subgraph.inputs);
-        let outputs = tensor_map(&mut out, &names.outputs, &subgraph.outputs);
-        let (inputs, outputs) = (out.create_vector(&inputs), out.create_vector(&outputs));
-        for name in subgraph.function.names() {
-            let key = out.create_string(name);
-            signatures.push(table!(out; 0: inputs, 1: outputs, 2: key, 4: index as u32));
-        }
-    }
-    let codes = Vec::from_iter(
-        codes.iter().map(|&(code, version)| table!(out; 2: version, 3: code, 0: code.min(MAX_OLD_CODE) as i8)),
-    );
-    let buffer_tables = buffers.tables(&mut out);
-    let [codes, tables, buffer_tables, signatures] =
-        [codes, tables, buffer_tables, signatures].map(|all| out.create_vector(&all));
-    let description = out.create_string(concat!("litemill ", env!("CARGO_PKG_VERSION")));
-    let model = table!(out; 0: SCHEMA_VERSION, 1: codes, 2: tables, 3: description, 4: buffer_tables, 7: signatures);
-    out.finish(model, Some("TFL3"));
-    Ok(buffers.place_after(out.finished_data().to_vec()))
-}
-
-fn signature<'m>(subgraph: &Subgraph<'m>) -> Option<&'m Signature> {
-    subgraph.function.signature.as_ref().filter(|_| subgraph.is_body)
-}
-
-fn tensor_map(out: &mut FlatBufferBuilder, names: &[SmolStr], tensors: &[i32]) -> Vec<Table> {
-    let entry = |(name, &tensor): (&SmolStr, &i32)| {
-        let name = out.create_string(name);
-        table!(out; 0: name, 1: tensor as u32)
-    };
-    names.iter().zip(tensors).map(entry).collect()
+    let signatures =
+        Vec::from_iter(subgraphs.iter().enumerate().flat_map(|(index, own)| writer.signatures(index, own)));
+    let (codes, metadata) = (writer.codes(), writer.metadata()?);
+    let buffers = writer.buffers.tables(&mut writer.out);
+    let [codes, tables, buffers, metadata, signatures] =
+        [codes, tables, buffers, metadata, signatures].map(|all| writer.out.create_vector(&all));
+    let description =
+        module.attrs.get(DESCRIPTION).unwrap_or(Bytes::from(concat!("litemill ", env!("CARGO_PKG_VERSION"))));
+    let (version, description) = (schema::VERSION as usize, writer.text(&description));
+    let model = table!(writer; 0: version, 1: codes, 2: tables, 3: description, 4: buffers, 6: metadata, 7: signatures);
+    writer.out.finish(model, Some(schema::IDENTIFIER));
+    Ok(writer.buffers.place_after(writer.out.finished_data().to_vec()))
 }
 
 impl Writer<'_> {
+    fn signatures(&mut self, index: usize, subgraph: &Subgraph) -> Vec<Table> {
+        let function = subgraph.function;
+        let has_key = subgraph.is_body && function.attrs.find(NO_SIGNATURE).is_none();
+        let Some(names) = function.signature.as_ref().filter(|_| has_key) else { return Vec::new() };
+        let [inputs, outputs] = [(&names.inputs, &subgraph.inputs), (&names.outputs, &subgraph.outputs)].map(|(names, tensors)| {
+            let port = |(name, &tensor): (&SmolStr, &i32)| table!(self; 0: self.out.create_string(name), 1: tensor as usize);
+            let ports = Vec::from_iter(names.iter().zip(tensors).map(port));
+            self.out.create_vector(&ports)
+        });
+        function
+            .names()
+            .map(|key| table!(self; 0: inputs, 1: outputs, 2: self.out.create_string(key), 4: index))
+            .collect()
+    }
+
+    fn codes(&mut self) -> Vec<Table> {
+        let codes = std::mem::take(&mut self.codes).into_iter().map(|(code, version, custom)| {
+            let numbers = [
+                (0, Cell::Byte(code.min(MAX_OLD_CODE) as u8)),
+                (2, Cell::Word(version as u32)),
+                (3, Cell::Word(code as u32)),
+            ];
+            let custom = custom.map(|name| (1, self.text(name.as_bytes())));
+            self.table(numbers.into_iter().chain(custom))
+        });
+        codes.collect()
+    }
+
+    fn metadata(&mut self) -> Result<Vec<Table>> {
+        let all: Attrs = self.module.attrs.get(METADATA).unwrap_or_default();
+        let entries = all.iter().map(|(name, contents)| {
+            let buffer = self.buffers.add(&Tensor::vector(contents.read::<Bytes>(name)?));
+            Ok(table!(self; 0: self.out.create_string(name), 1: buffer as usize))
+        });
+        entries.collect()
+    }
+
     fn subgraph(&mut self, subgraph: &Subgraph) -> Result<Table> {
-        let graph = &subgraph.function.graph;
-        let mut names: Vec<SmolStr> =
-            Vec::from_iter(subgraph.tensors.iter().map(
-                |&value| match graph[value].node().map(|node| &graph[node].loc) {
-                    Some(Loc::Name(name)) => name.clone(),
-                    _ => SmolStr::default(),
-                },
-            ));
-        if let Some(signature) = signature(subgraph) {
-            let ends =
-                subgraph.inputs.iter().zip(&signature.inputs).chain(subgraph.outputs.iter().zip(&signature.outputs));
-            ends.for_each(|(&tensor, name)| names[tensor as usize] = name.clone());
-        }
-        let tensor = |(&value, name): (&litemill_ir::Value, &SmolStr)| {
-            self.tensor(name, &graph[value].ty, constant(graph, value))
-                .map_err(|error| error.at(&Loc::Name(name.clone())))
-        };
-        let tensors = subgraph.tensors.iter().zip(&names).map(tensor).collect::<Result<Vec<_>>>()?;
+        let function = subgraph.function;
+        self.add_tensors(subgraph)?;
         let operator = |operator: &Operator| {
-            self.operator(subgraph, operator).map_err(|error| error.at(&graph[operator.node].loc))
+            self.operator(subgraph, operator).map_err(|error| error.at(&function.graph[operator.node].loc))
         };
         let operators = subgraph.operators.iter().map(operator).collect::<Result<Vec<_>>>()?;
 
         let out = &mut self.out;
-        let (tensors, operators) = (out.create_vector(&tensors), out.create_vector(&operators));
+        let tensors = out.create_vector(&Vec::from_iter(self.tensors.drain(..).flatten()));
         let (inputs, outputs) = (out.create_vector(&subgraph.inputs), out.create_vector(&subgraph.outputs));
-        let name = out.create_string(if subgraph.is_body { &subgraph.function.name } else { "region" });
-        Ok(table!(out; 0: tensors, 1: inputs, 2: outputs, 3: operators, 4: name))
-    }
-
-    fn tensor(&mut self, name: &str, ty: &Type, value: Option<Tensor>) -> Result<Table> {
-        let code = match ty {
-            Type::Tensor(ElementType::Opaque(text), Some(_)) if text == "!tf_type.resource" => Some(RESOURCE_TYPE_CODE),
-            _ => ty.dtype().and_then(type_code),
-        };
-        let code = code.ok_or_else(|| error!("a tensor of LiteRT cannot be {ty}"))?;
-        let sizes = |dynamic: i32| -> Result<Vec<i32>> {
-            let size = |dim: &Dim| dim.as_const().map_or(Ok(dynamic), i32::try_from);
-            ty.dims().map(size).collect::<Result<_, _>>().map_err(|_| error!("{ty} has an axis too long for LiteRT"))
-        };
-        let (out, buffer) = (&mut self.out, value.map(|value| self.buffers.add(&value)));
-        let (concrete, open) = (sizes(1)?, sizes(-1)?);
-        let signature = (open != concrete).then(|| out.create_vector(&open));
-        let quantization = ty.quantization().map(|own| {
-            let scales = out.create_vector_from_iter(own.scales.iter().map(|scale| scale.0 as f32));
-            let zero_points = out.create_vector(&own.zero_points);
-            table!(out; 2: scales, 3: zero_points, 6: own.axis.unwrap_or_default() as i32)
-        });
-        let (shape, name) = (out.create_vector(&concrete), out.create_string(name));
-        Ok(
-            table!(out; 0: shape, 3: name, 1: code, 8: ty.shape().is_some(); ? 2: buffer, ? 4: quantization, ? 7: signature),
-        )
+        let name = function.attrs.get(SUBGRAPH_NAME).unwrap_or_else(|_| function.name.clone());
+        let name = out.create_string(if subgraph.is_body { &name } else { "region" });
+        Ok(table!(self; 0: tensors, 1: inputs, 2: outputs, 3: self.out.create_vector(&operators), 4: name))
     }
 
     fn operator(&mut self, subgraph: &Subgraph, operator: &Operator) -> Result<Table> {
-        let (graph, builtin, out) = (&subgraph.function.graph, operator.builtin, &mut self.out);
-        let types = Vec::from_iter(graph[operator.node].operands().iter().map(|&operand| graph[operand].ty.clone()));
-        let code = self.codes.insert_full((builtin.code, builtin.version(&operator.op.attrs, &types))).0 as u32;
-        let kind = Some(builtin.options.0).filter(|&kind| kind != 0);
-        let options = kind.map(|_| options::write(out, self.module, subgraph, operator)).transpose()?;
-        let (inputs, outputs) = (out.create_vector(&operator.inputs), out.create_vector(&operator.outputs));
-        Ok(table!(out; 0: code, 1: inputs, 2: outputs; ? 4: options, ? 3: kind))
+        let (graph, builtin, attrs) = (&subgraph.function.graph, operator.builtin, &operator.op.attrs);
+        let custom = (*builtin == CUSTOM).then(|| attrs.get(CUSTOM_CODE)).transpose()?;
+        let code = self.codes.insert_full((builtin.code, version(builtin, graph, operator.node), custom)).0;
+        let result = graph[operator.node].results().first().map(|&result| &graph[result].ty);
+        let (owner, (kind, fields)) = (Owner { result, regions: &operator.regions }, builtin.options);
+        let mut cells = self.cells(OPERATOR, attrs, &owner)?;
+        let options = self.cells(fields, attrs, &owner)?;
+        if !options.is_empty() {
+            let slot = OPTIONS_SLOTS[usize::from(kind / SECOND_UNION)];
+            cells.extend([(slot, Cell::Byte(kind as u8)), (slot + 1, self.table(options).into())]);
+        }
+        let [inputs, outputs] =
+            [&operator.inputs, &operator.outputs].map(|tensors| self.out.create_vector(tensors).into());
+        cells.extend([(0, code.into()), (1, inputs), (2, outputs)]);
+        Ok(self.table(cells))
     }
 }

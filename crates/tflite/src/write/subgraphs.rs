@@ -5,7 +5,7 @@ use litemill_ir::{Block, Foreign, Function, Graph, Module, Node, Op, Result, Val
 use litemill_tensor::Tensor;
 use rustc_hash::FxBuildHasher;
 
-use crate::builtins::{Builtin, CONSTANT, NO_VALUE, WHILE};
+use crate::builtins::{BLANK, Builtin, CONSTANT, NO_VALUE, WHILE};
 
 type Values = IndexSet<Value, FxBuildHasher>;
 
@@ -75,12 +75,12 @@ impl<'m> Pending<'m> {
         for node in graph.nodes(self.block).filter(|&node| Some(node) != graph[self.block].last()) {
             let data = &graph[node];
             let Op::Foreign(op) = &data.op else { bail!("{} was not lowered", data.op.name()) };
-            if op.name == CONSTANT || op.name == NO_VALUE {
+            if [CONSTANT, BLANK, NO_VALUE].contains(&op.name.as_str()) {
                 continue;
             }
             let builtin =
                 Builtin::named(&op.name).ok_or_else(|| error!("{} cannot be written", op.name).at(&data.loc))?;
-            let (captures, is_loop) = (captures(graph, node), std::ptr::eq(builtin, &WHILE));
+            let (captures, is_loop) = (captures(graph, node), *builtin == WHILE);
             let regions = data.regions().iter().enumerate().map(|(index, &block)| {
                 queue.push(Pending {
                     function,

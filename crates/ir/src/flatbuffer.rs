@@ -1,6 +1,6 @@
 //! Reads a FlatBuffer without a schema, and checks every read.
 
-use litemill_ir::{Context, Result, ensure, error};
+use crate::{Context, Result, ensure, error};
 
 /// Any number of places may point to one string, so a long one could take long to check.
 const MAX_STRING: usize = 1 << 12;
@@ -18,11 +18,11 @@ impl<'f> Spot<'f> {
         Spot { file, at: 0 }.follow()
     }
 
-    fn after(self, distance: usize) -> Spot<'f> {
+    pub fn after(self, distance: usize) -> Spot<'f> {
         Spot { at: self.at.saturating_add(distance), ..self }
     }
 
-    fn bytes(self, length: usize) -> Result<&'f [u8]> {
+    pub fn bytes(self, length: usize) -> Result<&'f [u8]> {
         let bytes = self.file.get(self.at..self.after(length).at);
         bytes.ok_or_else(|| error!("at byte {}: the file is cut short or damaged", self.at))
     }
@@ -35,12 +35,25 @@ impl<'f> Spot<'f> {
         Ok(self.after(self.number(4)?))
     }
 
+    /// Where the table that starts here lists its fields.
+    fn offsets(self) -> Result<Spot<'f>> {
+        Ok(Spot { at: self.at.wrapping_sub(self.number(4)? as i32 as usize), ..self })
+    }
+
+    /// How many fields the table that starts here may have.
+    pub fn slots(self) -> Result<usize> {
+        Ok(self.offsets()?.number(2)?.saturating_sub(4) / 2)
+    }
+
     /// A field of the table that starts here, unless it has its default.
     pub fn field(self, slot: usize) -> Result<Option<Spot<'f>>> {
-        let offsets = Spot { at: self.at.wrapping_sub(self.number(4)? as i32 as usize), ..self };
-        let entry = 4 + 2 * slot;
-        let offset = if entry < offsets.number(2)? { offsets.after(entry).number(2)? } else { 0 };
+        let offset = if slot < self.slots()? { self.offsets()?.after(4 + 2 * slot).number(2)? } else { 0 };
         Ok((offset > 0).then(|| self.after(offset)))
+    }
+
+    /// A table's field that is an unsigned number, and 0 by default.
+    pub fn scalar(self, slot: usize, width: usize) -> Result<usize> {
+        self.field(slot)?.map_or(Ok(0), |field| field.number(width))
     }
 
     /// The bytes of the vector that this points to, whose items are `width` each.

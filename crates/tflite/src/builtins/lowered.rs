@@ -1,169 +1,17 @@
-//! One row for each LiteRT builtin that litemill writes: its code, its options, and what its kernel can do.
+//! The builtins that core ops are lowered to, with what their kernels can do.
 //!
 //! Types and ranks are those that work in the stock runtime, old releases included. Many others load, and then abort
 //! the process or give wrong numbers, so the tests run every row in the real interpreter.
 
-use std::sync::LazyLock;
+use super::*;
 
-use litemill_ir::{Attr, Attrs, Type};
-use litemill_tensor::DType::{self, *};
-use rustc_hash::FxHashMap;
+const POWERS_OF_TWO: (&str, Field) = ("pot_scale_int16", Maybe(&Flag));
+const BIAS_TYPE: (&str, Field) = ("quantized_bias_type", Maybe(&ElementType));
 
-pub struct Builtin {
-    /// In the `tfl` dialect.
-    pub name: &'static str,
-    pub code: i32,
-    /// Which table the options are, and its fields by slot.
-    pub options: (u8, &'static [(&'static str, Field)]),
-    /// The element types of the data, each with the first version of the op that has it.
-    types: &'static [(DType, i32)],
-    /// Which operand is the data.
-    pub data: usize,
-    pub max_rank: usize,
-    /// The integer kernel, and the types that it can store real numbers in, each with its first version.
-    quantized: Option<(Kernel, &'static [(DType, i32)])>,
-    /// The version that features other than the element type need.
-    features: fn(&Attrs, &[Type]) -> i32,
-}
-
-/// What a kernel on quantized tensors needs of their scales.
-#[derive(Clone, Copy)]
-pub enum Kernel {
-    /// It only moves or picks numbers, so all tensors are stored alike and nothing is rounded.
-    Exact,
-    /// All tensors must be stored alike, and the result is rounded.
-    Rounding,
-    /// The result must have this scale and zero point.
-    Fixed(f64, i64),
-    /// It rescales each operand.
-    Sum,
-    /// It rescales the product of its operands.
-    Product,
-    /// The same, with constant weights that may have a scale for each position on this axis, and a bias.
-    Layer(usize),
-}
-
-#[derive(Clone, Copy)]
-pub enum Field {
-    /// A slot that is no longer used.
-    Unused,
-    Int,
-    Long,
-    Float,
-    Flag,
-    Text,
-    /// One byte, which is the position of the attribute's string in a list.
-    Choice(&'static [&'static str]),
-    /// The element type of the first result.
-    ResultType,
-    /// An element type that an attribute holds.
-    ElementType,
-    /// The subgraph that a region of the op became.
-    Region(usize),
-    /// The subgraph of the function that an attribute names.
-    Function,
-}
-
-impl Builtin {
-    pub fn named(name: &str) -> Option<&'static Builtin> {
-        static BY_NAME: LazyLock<FxHashMap<&str, &Builtin>> =
-            LazyLock::new(|| ALL.iter().map(|&builtin| (builtin.name, builtin)).collect());
-        BY_NAME.get(name).copied()
-    }
-
-    pub fn quantized_kernel(&self, storage: DType) -> Option<Kernel> {
-        self.quantized.filter(|(_, types)| types.iter().any(|&(own, _)| own == storage)).map(|(kernel, _)| kernel)
-    }
-
-    pub fn takes(&self, dtype: DType) -> bool {
-        self.types.is_empty() || self.types.iter().any(|&(own, _)| own == dtype)
-    }
-
-    /// The lowest version that covers one use.
-    pub fn version(&self, attrs: &Attrs, operands: &[Type]) -> i32 {
-        let data = operands.get(self.data);
-        let quantized = self.quantized.filter(|_| data.is_some_and(|ty| ty.quantization().is_some()));
-        let mut types = quantized.map_or(self.types, |(_, types)| types).iter();
-        let for_type =
-            types.find(|&&(own, _)| Some(own) == data.and_then(Type::dtype)).map_or(1, |&(_, version)| version);
-        for_type.max((self.features)(attrs, operands))
-    }
-}
-
-/// The number of an element type in the file.
-pub fn type_code(dtype: DType) -> Option<i8> {
-    Some(match dtype {
-        F32 => 0,
-        F16 => 1,
-        I32 => 2,
-        U8 => 3,
-        I64 => 4,
-        String => 5,
-        Bool => 6,
-        I16 => 7,
-        C64 => 8,
-        I8 => 9,
-        F64 => 10,
-        C128 => 11,
-        U64 => 12,
-        U32 => 15,
-        U16 => 16,
-        BF16 => 18,
-        _ => return None,
-    })
-}
-
-pub const RESOURCE_TYPE_CODE: i8 = 13;
-
-const ACTIVATION: (&str, Field) =
-    ("fused_activation_function", Field::Choice(&["NONE", "RELU", "RELU_N1_TO_1", "RELU6"]));
-const PADDING: (&str, Field) = ("padding", Field::Choice(&["SAME", "VALID"]));
-
-macro_rules! builtins {
-    ($($id:ident = $code:literal $name:literal
-        $(options $table:literal [$($field:tt $(: $kind:expr)?),*])?
-        types [$($dtype:ident $($version:literal)?),*] $(of $data:literal)?
-        $(rank $rank:literal)?
-        $(quantized ($kernel:expr) [$($stored:ident $($since:literal)?),*])?
-        $(version $features:expr)?;
-    )*) => {
-        $(pub static $id: Builtin = Builtin {
-            name: concat!("tfl.", $name),
-            code: $code,
-            options: first!($(($table, &[$(field!($field $(: $kind)?)),*]),)? (0, &[])),
-            types: &[$(($dtype, first!($($version,)? 1))),*],
-            data: first!($($data,)? 0),
-            max_rank: first!($($rank,)? litemill_ir::MAX_RANK),
-            quantized: first!($(Some(({ use Kernel::*; $kernel }, &[$(($stored, first!($($since,)? 1))),*])),)? None),
-            features: first!($($features,)? |_, _| 1),
-        };)*
-
-        static ALL: &[&Builtin] = &[$(&$id),*];
-    };
-}
-
-macro_rules! first {
-    ($first:expr $(, $rest:expr)*) => {
-        $first
-    };
-}
-
-macro_rules! field {
-    ($shared:ident) => {
-        $shared
-    };
-    ($name:tt: $kind:expr) => {
-        (stringify!($name), {
-            use Field::*;
-            $kind
-        })
-    };
-}
-
-builtins! {
-    ADD = 0 "add" options 11 [ACTIVATION] types [F32, I32, I64 4] rank 5 quantized (Sum) [I8 2, U8];
-    SUB = 41 "sub" options 28 [ACTIVATION] types [F32, I32, I64 4] rank 5 quantized (Sum) [I8 2, U8]
-        version |_, x| above_rank_4(x, 3);
+builtins! { "tfl":
+    ADD = 0 "add" options 11 [ACTIVATION, POWERS_OF_TWO] types [F32, I32, I64 4] rank 5 quantized (Sum) [I8 2, U8];
+    SUB = 41 "sub" options 28 [ACTIVATION, POWERS_OF_TWO] types [F32, I32, I64 4] rank 5
+        quantized (Sum) [I8 2, U8] version |_, x| above_rank_4(x, 3);
     MUL = 18 "mul" options 21 [ACTIVATION] types [F32, I32, I64 5] rank 5 quantized (Product) [I8 3, U8];
     DIV = 42 "div" options 29 [ACTIVATION] types [F32, I32] rank 5 version |_, x| above_rank_4(x, 2);
     FLOOR_DIV = 90 "floor_div" types [I32] rank 4;
@@ -206,9 +54,9 @@ builtins! {
     REAL = 134 "real" types [C64, C128];
     IMAG = 133 "imag" types [C64, C128];
     CAST = 53 "cast" types [F32, I32, I64, Bool, U8, I16, U32 2, I8 3, U16 4, F16 5, F64 5, BF16 7];
-    QUANTIZE = 114 "quantize" types [] quantized (Sum) [I8, U8];
-    DEQUANTIZE = 6 "dequantize" types [I8 2, U8, I16 3] version |_, x| if is_per_channel(&x[0]) { 5 } else { 1 };
-    BITCAST = 159 "bitcast" types [];
+    QUANTIZE = 114 "quantize" quantized (Sum) [I8, U8];
+    DEQUANTIZE = 6 "dequantize" types [I8 2, U8, I16 3] version |_, x| if x.iter().any(is_per_channel) { 5 } else { 1 };
+    BITCAST = 159 "bitcast";
 
     RELU = 19 "relu" types [F32] quantized (Sum) [I8 2, U8 2];
     RELU6 = 21 "relu6" types [F32] quantized (Sum) [I8 2, U8];
@@ -220,9 +68,9 @@ builtins! {
     SOFTMAX = 25 "softmax" options 9 [beta: Float] types [F32] rank 6 quantized (Fixed(1.0 / 256.0, -128)) [I8 2];
     LOG_SOFTMAX = 50 "log_softmax" types [F32] rank 6;
 
-    SHAPE = 77 "shape" options 55 [out_type: ResultType] types [];
+    SHAPE = 77 "shape" options 55 [out_type: ResultType];
     RANGE = 96 "range" types [I32];
-    RESHAPE = 22 "reshape" types [] quantized (Exact) [I8, U8, I16];
+    RESHAPE = 22 "reshape" options 17 [new_shape: Maybe(&Vector(I32))] quantized (Exact) [I8, U8, I16];
     FILL = 94 "fill" types [F32, I32, I64, Bool 2, String 2] of 1;
     BROADCAST_TO = 130 "broadcast_to" types [F32, F64, I32, I64, Bool, U8, I8 3, I16 3] rank 8
         quantized (Exact) [I8 3, U8, I16 3]
@@ -234,7 +82,8 @@ builtins! {
         quantized (Exact) [I8 2, U8, I16 4]
         version |_, x| above_rank_4(x, 5);
     STRIDED_SLICE = 45 "strided_slice"
-        options 32 [begin_mask: Int, end_mask: Int, ellipsis_mask: Int, new_axis_mask: Int, shrink_axis_mask: Int]
+        options 32 [begin_mask: Int, end_mask: Int, ellipsis_mask: Int, new_axis_mask: Int, shrink_axis_mask: Int,
+            offset: Maybe(&Flag)]
         types [F32, I32, I64, U8, I16, I8 2, Bool 3, String 5] rank 5 quantized (Exact) [I8 2, U8, I16]
         version |_, x| above_rank_4(x, 4);
     CONCATENATION = 2 "concatenation" options 10 [axis: Int, ACTIVATION] types [F32, I32, I64, Bool] rank 6
@@ -270,30 +119,33 @@ builtins! {
     CUMSUM = 128 "cumsum" options 102 [exclusive: Flag, reverse: Flag] types [F32, I32, I64];
 
     FULLY_CONNECTED = 9 "fully_connected"
-        options 8 [ACTIVATION, weights_format: Choice(&["DEFAULT"]), keep_num_dims: Flag] types [F32] rank 6
+        options 8 [ACTIVATION, weights_format: Choice(&["DEFAULT", "SHUFFLED4x16INT8"]), keep_num_dims: Flag,
+            ASYMMETRIC, BIAS_TYPE, quant_spec: Maybe(&Text)]
+        types [F32] rank 6
         quantized (Layer(0)) [I8 4, U8]
         version |attrs, _| if attrs.get("keep_num_dims").unwrap_or(false) { 5 } else { 1 };
-    BATCH_MATMUL = 126 "batch_matmul" options 101 [adj_x: Flag, adj_y: Flag] types [F32] rank 5
+    BATCH_MATMUL = 126 "batch_matmul" options 101 [adj_x: Flag, adj_y: Flag, ASYMMETRIC] types [F32] rank 5
         quantized (Product) [I8 2];
     CONV_2D = 3 "conv_2d"
-        options 1 [PADDING, stride_w: Int, stride_h: Int, ACTIVATION, dilation_w_factor: Int, dilation_h_factor: Int]
+        options 1 [PADDING, stride_w: Int, stride_h: Int, ACTIVATION, dilation_w_factor: Step, dilation_h_factor: Step,
+            BIAS_TYPE]
         types [F32] quantized (Layer(0)) [I8 3, U8]
-        version |_, x| if x[0].dims().last() == x[1].dims().last() { 1 } else { 6 };
+        version |_, x| if is_grouped(x) { 6 } else { 1 };
     DEPTHWISE_CONV_2D = 4 "depthwise_conv_2d"
-        options 2 [PADDING, stride_w: Int, stride_h: Int, depth_multiplier: Int, ACTIVATION, dilation_w_factor: Int,
-            dilation_h_factor: Int]
+        options 2 [PADDING, stride_w: Int, stride_h: Int, depth_multiplier: Int, ACTIVATION, dilation_w_factor: Step,
+            dilation_h_factor: Step]
         types [F32] quantized (Layer(3)) [I8 3, U8]
         version |attrs, _| if is_dilated(attrs) { 2 } else { 1 };
     CONV_3D = 132 "conv_3d"
-        options 106 [PADDING, stride_d: Int, stride_w: Int, stride_h: Int, ACTIVATION, dilation_d_factor: Int,
-            dilation_w_factor: Int, dilation_h_factor: Int]
+        options 106 [PADDING, stride_d: Int, stride_w: Int, stride_h: Int, ACTIVATION, dilation_d_factor: Step,
+            dilation_w_factor: Step, dilation_h_factor: Step]
         types [F32];
-    TRANSPOSE_CONV = 67 "transpose_conv" options 49 [PADDING, stride_w: Int, stride_h: Int, ACTIVATION] types [F32] of 2
-        quantized (Layer(0)) [I8 2]
+    TRANSPOSE_CONV = 67 "transpose_conv" options 49 [PADDING, stride_w: Int, stride_h: Int, ACTIVATION, BIAS_TYPE]
+        types [F32] of 2 quantized (Layer(0)) [I8 2]
         version |attrs, _| if attrs.find(ACTIVATION.0) == Some(&Attr::String("NONE".into())) { 3 } else { 4 };
     CONV_3D_TRANSPOSE = 141 "conv_3d_transpose"
-        options 106 [PADDING, stride_d: Int, stride_w: Int, stride_h: Int, ACTIVATION, dilation_d_factor: Int,
-            dilation_w_factor: Int, dilation_h_factor: Int]
+        options 106 [PADDING, stride_d: Int, stride_w: Int, stride_h: Int, ACTIVATION, dilation_d_factor: Step,
+            dilation_w_factor: Step, dilation_h_factor: Step]
         types [F32] of 2;
     AVERAGE_POOL_2D = 1 "average_pool_2d"
         options 5 [PADDING, stride_w: Int, stride_h: Int, filter_width: Int, filter_height: Int, ACTIVATION]
@@ -309,20 +161,20 @@ builtins! {
         types [F32, U8, I8 2] quantized (Exact) [I8 2, U8]
         version |attrs, _| if attrs.iter().any(|(_, flag)| *flag == Attr::Bool(true)) { 3 } else { 1 };
 
-    UNIQUE = 103 "unique" options 80 [idx_out_type: ElementType] types [F32, I32, I64];
+    UNIQUE = 103 "unique" options 80 [idx_out_type: Maybe(&ElementType)] types [F32, I32, I64];
     RFFT2D = 131 "rfft2d" types [F32];
-    RANDOM_UNIFORM = 148 "random_uniform" options 114 [seed: Long, seed2: Long] types [];
-    RANDOM_STANDARD_NORMAL = 146 "random_standard_normal" options 114 [seed: Long, seed2: Long] types [];
+    RANDOM_UNIFORM = 148 "random_uniform" options 114 [seed: Long, seed2: Long];
+    RANDOM_STANDARD_NORMAL = 146 "random_standard_normal" options 114 [seed: Long, seed2: Long];
 
-    IF = 118 "if" options 92 [then_subgraph_index: Region(0), else_subgraph_index: Region(1)] types [];
-    WHILE = 119 "while" options 93 [cond_subgraph_index: Region(0), body_subgraph_index: Region(1)] types [];
-    CALL_ONCE = 129 "call_once" options 103 [session_init_function: Function] types [];
-    VAR_HANDLE = 142 "var_handle" options 111 [container: Text, shared_name: Text] types [];
-    READ_VARIABLE = 143 "read_variable" types [];
-    ASSIGN_VARIABLE = 144 "assign_variable" types [];
-    HASHTABLE = 136 "hashtable" options 107 [table_id: Int, key_dtype: ElementType, value_dtype: ElementType] types [];
-    HASHTABLE_FIND = 137 "hashtable_find" types [];
-    HASHTABLE_IMPORT = 138 "hashtable_import" types [];
+    IF = 118 "if" options 92 [then_subgraph_index: Region(0), else_subgraph_index: Region(1)];
+    WHILE = 119 "while" options 93 [cond_subgraph_index: Region(0), body_subgraph_index: Region(1)];
+    CALL_ONCE = 129 "call_once" options 103 [session_init_function: Function];
+    VAR_HANDLE = 142 "var_handle" options 111 [container: Text, shared_name: Text];
+    READ_VARIABLE = 143 "read_variable";
+    ASSIGN_VARIABLE = 144 "assign_variable";
+    HASHTABLE = 136 "hashtable" options 107 [table_id: Int, key_dtype: ElementType, value_dtype: ElementType];
+    HASHTABLE_FIND = 137 "hashtable_find";
+    HASHTABLE_IMPORT = 138 "hashtable_import";
 }
 
 fn above_rank_4(operands: &[Type], version: i32) -> i32 {
@@ -333,11 +185,10 @@ fn is_per_channel(ty: &Type) -> bool {
     ty.quantization().is_some_and(|quantization| quantization.axis.is_some())
 }
 
+fn is_grouped(operands: &[Type]) -> bool {
+    matches!(operands, [x, filter, ..] if x.dims().last() != filter.dims().last())
+}
+
 fn is_dilated(attrs: &Attrs) -> bool {
     ["dilation_w_factor", "dilation_h_factor"].iter().any(|name| attrs.get(name).unwrap_or(1) > 1)
 }
-
-/// Ops of the dialect that are not operators in the file.
-pub const CONSTANT: &str = "tfl.pseudo_const";
-pub const NO_VALUE: &str = "tfl.no_value";
-pub const YIELD: &str = "tfl.yield";

@@ -1,0 +1,53 @@
+//! The attributes that hold what a file says beside its operators, so that it can be written as it was read.
+
+use litemill_ir::{Attrs, ElementType, Graph, Module, Node, Op, Type, Value};
+use smol_str::SmolStr;
+
+use crate::builtins::Builtin;
+
+/// Of a module.
+pub const SCHEMA_VERSION: &str = "tfl.schema_version";
+pub const DESCRIPTION: &str = "tfl.description";
+pub const METADATA: &str = "tfl.metadata";
+pub const APPENDED_FILES: &str = "tfl.appended_files";
+
+/// Of a function: the name of its subgraph, the notes on its inputs and outputs, and that it is called without a key.
+pub const SUBGRAPH_NAME: &str = "tfl.name";
+pub const INPUT_NOTES: &str = "tfl.inputs";
+pub const OUTPUT_NOTES: &str = "tfl.outputs";
+pub const NO_SIGNATURE: &str = "tfl.no_signature";
+
+/// Of an op: its version, unless that follows from its operands, and the notes on its results.
+pub const VERSION: &str = "tfl.version";
+pub const RESULT_NOTES: &str = "tfl.results";
+pub const CUSTOM_CODE: &str = "custom_code";
+pub const CUSTOM_OPTION: &str = "custom_option";
+
+pub const RESOURCE: &str = "!tf_type.resource";
+pub const VARIANT: &str = "!tf_type.variant";
+
+/// The type of an operand that is left out.
+pub const NONE: Type = Type::Bare(ElementType::Opaque(SmolStr::new_static("none")));
+
+/// Whether the module was read from a `.tflite` file, or from the text of one.
+pub fn is_from_file(module: &Module) -> bool {
+    module.attrs.find(SCHEMA_VERSION).is_some()
+}
+
+/// The fields of a result's tensor that its type and its location do not tell: its sparsity, for one.
+pub fn notes(graph: &Graph, value: Value) -> Attrs {
+    let find = || {
+        let node = &graph[graph[value].node()?];
+        let Op::Foreign(op) = &node.op else { return None };
+        let all: Vec<Attrs> = op.attrs.find(RESULT_NOTES)?.read(RESULT_NOTES).ok()?;
+        node.results().iter().zip(all).find_map(|(&result, notes)| (result == value).then_some(notes))
+    };
+    find().unwrap_or_default()
+}
+
+/// The version of a node's builtin: the one that it was read with, or else the lowest that will do.
+pub fn version(builtin: &Builtin, graph: &Graph, node: Node) -> i32 {
+    let Op::Foreign(op) = &graph[node].op else { return 1 };
+    let operands = Vec::from_iter(graph[node].operands().iter().map(|&operand| graph[operand].ty.clone()));
+    op.attrs.get(VERSION).unwrap_or_else(|_| builtin.version(&op.attrs, &operands))
+}
