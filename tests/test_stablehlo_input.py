@@ -1,5 +1,6 @@
 """StableHLO that JAX does not write: rare ops, other spellings, composites, quantized types and test programs."""
 
+import json
 import re
 
 import jax
@@ -151,6 +152,41 @@ def test_composites_are_taken_by_name_or_inlined(name, attributes, meaning, buil
     assert builtin is None or builtin in litert.op_names(file)
 
 
+def test_what_pytorch_writes_as_bytecode(tmp_path):
+    """Its weights are ops of `arith`, and only a composite's marks say which GELU is meant."""
+
+    def mark(value, is_input, attributes):
+        fields = {"name": "aten.gelu.default", "pos": 0, "id": "1f", "is_input": is_input, "attr": attributes}
+        text = json.dumps(fields).replace('"', r"\22")
+        return f'stablehlo.custom_call @mark_tensor({value}) {{backend_config = "{text}"}} : (!t) -> !t'
+
+    text = f"""!t = tensor<3xf32>
+    func.func @main(%x: !t) -> !t {{
+      %w = arith.constant dense<[1.0, -2.0, 3.0]> : !t
+      %0 = stablehlo.multiply %x, %w : !t
+      %1 = {mark("%0", True, None)}
+      %2 = chlo.erf %1 : !t -> !t
+      %3 = {mark("%2", False, {"approximate": "tanh"})}
+      return %3 : !t
+    }}"""
+    module = xla.parse(save(tmp_path, text))
+    with (tmp_path / "model.mlirbc").open("wb") as file:
+        module.operation.write_bytecode(file)
+    check(tmp_path / "model.mlirbc", lambda x: nn.gelu(x * np.float32([1, -2, 3])), [[weights(3)]])
+
+
+def test_an_index_wraps_as_it_is_narrowed(tmp_path):
+    model = save(
+        tmp_path,
+        """func.func @main(%x: tensor<4xf32>, %i: tensor<i64>) -> tensor<1xf32> {
+          %0 = stablehlo.convert %i : (tensor<i64>) -> tensor<i32>
+          %1 = stablehlo.dynamic_slice %x, %0, sizes = [1] : (tensor<4xf32>, tensor<i32>) -> tensor<1xf32>
+          return %1 : tensor<1xf32>
+        }""",
+    )
+    check_against(model, [weights(4), np.array(2**32 + 1)], [weights(4)[1:2]])
+
+
 def quantized(shape, scale, zero_point=0, storage="i8", axis=None):
     parameters = f":{axis}, {{{', '.join(map(str, scale))}}}" if axis is not None else f", {scale}:{zero_point}"
     return f"tensor<{''.join(f'{size}x' for size in shape)}!quant.uniform<{storage}:f32{parameters}>>"
@@ -227,7 +263,7 @@ def test_quantized_data_is_moved_as_integers(tmp_path):
       %3 = stablehlo.dynamic_slice %2, %i, %i, %i, sizes = [5, 4, 2]
         : ({q(6, 5, 2)}, tensor<i32>, tensor<i32>, tensor<i32>) -> {q(5, 4, 2)}
       %4 = "stablehlo.gather"(%3, %rows) {{slice_sizes = array<i64: 1, 4, 2>, dimension_numbers = #stablehlo.gather<
-        offset_dims = [1, 2], collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>}}
+        offset_dims = [1, 2], collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1,>}}
         : ({q(5, 4, 2)}, tensor<5x1xi32>) -> {q(5, 4, 2)}
       return %4 : {q(5, 4, 2)}
     }}"""

@@ -40,6 +40,7 @@ case(
 case("extremes", lambda a, b: [op(with_nan(a), with_nan(b)) for op in (lax.max, lax.min)], f("n 9"), f("n 9"))
 case("division_by_zero", lambda a, b: jnp.round(a) / jnp.abs(jnp.round(b)), f("n 9"), f("n 9"))
 case("integer_division", each(lax.div, lax.rem, jnp.floor_divide, jnp.mod), i("n 9"), i("n 9", -2, 3))
+case("constant_zero", lambda a: [lax.div(a, np.int32([0, 2, 0])), lax.rem(a, np.int32([0, 2, 0]))], i("3"))
 case("integer_power", lambda a, b: [a**b, a**3], i("n 4", -3, 4), i("n 4", 0, 5))
 case(
     "rounding",
@@ -157,6 +158,7 @@ case(
     lambda x: window(x, 0, lax.add, (2, 2), (1, 2), [(1, 0), (-1, 2)], base_dilation=(2, 1), window_dilation=(1, 2)),
     i("5 6"),
 )
+case("scan_from_zero", lambda x: window(x, 0.0, lax.max, (4,), (1,), [(3, 0)]), f("4", -3, -1))
 case("large_window", lambda x: window(x, 0, lax.add, (9, 9), (2, 1), "SAME"), i("10 9"))
 case("pool_gradient", jax.grad(lambda x: (window(x, -np.inf, lax.max, (3, 2), (2, 1), "SAME") ** 2).sum()), f("7 6"))
 
@@ -196,6 +198,15 @@ for name, sizes, shape, strides, padding, more in [
     ("cropping", "b 2 h w", (3, 2, 2, 2), (1, 1), [(-1, 2), (1, -2)], {}),
     ("spread", "b 2 h w", (3, 2, 3, 2), (2, 1), [(1, 1), (0, 3)], {"lhs_dilation": (2, 3)}),
     ("batch_groups", "4 2 5 5", (6, 2, 2, 2), (1, 1), "SAME", {"batch_group_count": 2}),
+    (
+        "spread_groups",
+        "b 4 h w",
+        (4, 1, 3, 3),
+        (1, 1),
+        [(1, 2), (1, 2)],
+        {"lhs_dilation": (2, 2), "feature_group_count": 4},
+    ),
+    ("too_large", "b 2 3 5", (3, 2, 5, 2), (1, 1), "VALID", {}),
     ("line", "b 2 h", (3, 2, 3), (2,), "SAME", {}),
     ("volume", "b 2 4 4 h", (3, 2, 2, 2, 2), (1, 2, 1), "SAME", {}),
     ("point", "b 2", (3, 2), (), "VALID", {}),
@@ -249,6 +260,7 @@ case(
     lambda x: [jnp.fft.rfft(x), jnp.fft.fft2(x), jnp.fft.ifft(x), jnp.fft.irfft2(jnp.fft.rfft2(x) * 2)],
     f("b 5 8"),
 )
+case("long_fft", jnp.fft.rfft, f("b 16000"))
 case("log_sum_exp", lambda x: [jsp.special.logsumexp(x, 1), nn.softplus(x), nn.softmax(x, 0)], f("b n"))
 
 # Forms that are nearly ones which have a builtin
@@ -292,6 +304,7 @@ case("unused_input", lambda a, b: b + 1, f("n"), f("3"))
 case(
     "threefry", lambda k: [jax.random.bits(jax.random.key(k), (5,)), jax.random.normal(jax.random.key(k), (2, 3))], i()
 )
+case("random_like", lambda x, k: x + jax.random.uniform(jax.random.key(k), x.shape), f("b 3"), i())
 for name in ["RNG_THREE_FRY", "RNG_PHILOX", "RNG_DEFAULT"]:
     for shape, dtype in [((3, 4), "uint32"), ((3, 5), "uint8"), ((), "uint32")]:
         algorithm = getattr(lax.RandomAlgorithm, name)

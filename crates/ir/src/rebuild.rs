@@ -136,6 +136,11 @@ impl<'a, 'b> Site<'a, 'b> {
         (&self.frame.function.graph, self.node)
     }
 
+    /// What an earlier value of the old graph has become.
+    pub fn rebuilt(&self, value: Value) -> Result<Val<'b>> {
+        self.frame.look_up(&[value]).map(|values| values[0])
+    }
+
     /// Inlines a function of the module.
     pub fn call(&self, name: &str, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         let module = self.frame.module;

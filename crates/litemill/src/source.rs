@@ -36,7 +36,7 @@ fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Res
         _ if is_tflite(&bytes) => selected(litemill_tflite::read(bytes)),
         _ if bytes.starts_with(MAGIC) => selected(read_bytecode(bytes)),
         _ if is_jax_export(&bytes) => selected(read_jax_export(bytes)),
-        (_, Some("module" | "builtin" | "func" | "mill" | "sdy")) => {
+        (_, word) if is_mlir(word) => {
             let modules = Some(parse(text)).filter(|modules| !modules.is_empty());
             return modules.unwrap_or_else(|| vec![Ok(Module::default())]).into_iter().map(selected).collect();
         }
@@ -47,11 +47,18 @@ fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Res
                 "{name}: an archive or a Keras file holds no graph; unpack it, or save one with `model.export(folder)`"
             )
         }
+        _ if text.is_empty() && is_mlir(first_word(&String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 16)]))) => {
+            bail!("{name}: the text is not UTF-8")
+        }
         ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => bail!("{name}: the text is UTF-16; save it as UTF-8"),
         ([0x0a | 0x12 | 0x22, ..], _) => read_graph_def(path, false, selection),
         _ => bail!("{name}: this is not a SavedModel, a GraphDef, a .tflite file, MLIR or a file of jax.export"),
     };
     Ok(vec![model?])
+}
+
+fn is_mlir(first_word: Option<&str>) -> bool {
+    matches!(first_word, Some("module" | "builtin" | "func" | "mill" | "sdy"))
 }
 
 /// The first word that is in no comment and no alias.

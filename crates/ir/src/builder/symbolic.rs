@@ -208,7 +208,12 @@ impl Val<'_> {
         let parts = match (self.def_any(), self.def(), self.def()) {
             (Some((Concat { axis: 0 }, parts)), ..) => parts,
             (_, Some((Reshape, [x, _])), _) if tracked_len(&x.ty()).is_ok() => vec![x],
-            (.., Some((Cast { to }, [x]))) if to.is_index() && x.dtype().is_index() => vec![x],
+            // A size fits int32, but any other number may wrap.
+            (.., Some((Cast { to }, [x])))
+                if to.is_index() && (x.dtype() == DType::I32 || x.dtype() == DType::I64 && sizes) =>
+            {
+                vec![x]
+            }
             _ if count == 0 => Vec::new(),
             _ if !self.dtype().is_index() => return self.cast(DType::I32).elements(sizes),
             _ => {

@@ -2,6 +2,9 @@
 
 use std::f64::consts::TAU;
 
+use litemill_tensor::Complex64;
+use rustfft::FftPlanner;
+
 use super::Binary;
 use super::prelude::*;
 
@@ -16,6 +19,18 @@ impl CoreOp for Rfft {
         let mut shape = x.require(|dtype| matches!(dtype, DType::F32 | DType::F64))?.require_axes(&[0])?.shape.to_vec();
         shape[x.rank() - 1] = shape[x.rank() - 1].floor_div(2) + 1;
         Ok(vec![Type::tensor(if x.dtype == DType::F32 { DType::C64 } else { DType::C128 }, shape)])
+    }
+
+    fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
+        let (last, dtype) = (shape.len() - 1, if x[0].dtype() == DType::F32 { DType::C64 } else { DType::C128 });
+        let transform = FftPlanner::new().plan_fft_forward(x[0].shape()[last]);
+        let spectra = kernels::map_lanes(&x[0], last, shape[last], |lane: &[Complex64], out| {
+            let mut spectrum = lane.to_vec();
+            transform.process(&mut spectrum);
+            spectrum.resize(shape[last], Complex64::ZERO);
+            out.extend(spectrum);
+        });
+        one(spectra.cast(dtype))
     }
 
     /// Into products with the matrix of the transform.

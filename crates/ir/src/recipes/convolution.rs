@@ -37,7 +37,8 @@ impl Convolution {
             x = parts.reshape(&shape);
         }
         let groups = self.groups * self.batch_groups;
-        let y = match self.transposed(x, filter).filter(|_| groups == 1) {
+        x.builder().check()?;
+        let y = match self.empty(x, filter).or_else(|| self.transposed(x, filter, groups)) {
             Some(y) => y,
             None if rank == 0 => {
                 x.expand(1).binary(Conv { window: unit_window(), groups }, filter.expand(0)).squeeze(1)
@@ -51,20 +52,33 @@ impl Convolution {
         Ok(y.transpose(&Transpose { perm: self.output.clone() }.inverse()))
     }
 
+    /// The result, if the window does not fit along some axis.
+    fn empty<'b>(&self, x: Val<'b>, filter: Val<'b>) -> Option<Val<'b>> {
+        let length = |axis: usize| {
+            let padded = ((x.dim(axis + 1) - 1) * self.spacing[axis] + 1).larger(0)
+                + &self.padding[2 * axis]
+                + &self.padding[2 * axis + 1];
+            ((padded - (filter.dim(axis) - 1) * self.dilations[axis] - 1).floor_div(self.strides[axis]) + 1).larger(0)
+        };
+        let lengths = Vec::from_iter((0..self.strides.len()).map(length));
+        let shape = [&[x.dim(0)], &lengths[..], &[filter.dim(lengths.len() + 1)]].concat();
+        lengths.contains(&Dim::ZERO).then(|| x.builder().zeros(x.dtype(), &shape))
+    }
+
     /// The window, and the input with any padding that a window cannot describe.
     fn window<'b>(&self, x: Val<'b>, sizes: &[Dim]) -> (Val<'b>, Window) {
         let padding = Padding::none(self.strides.len());
         let window = Window { strides: self.strides.clone(), dilations: self.dilations.clone(), padding };
-        match Padding::with_amounts(&self.padding, &window, &x.shape(), sizes) {
+        match x.builder().check().ok().and_then(|()| Padding::with_amounts(&self.padding, &window, &x.shape(), sizes)) {
             Some(padding) => (x, Window { padding, ..window }),
             None => (x.pad_or_crop(&[&dims![0, 0], &self.padding[..], &dims![0, 0]].concat(), 0), window),
         }
     }
 
     /// On a spread-out input, it is the adjoint of a strided convolution, which does not multiply all those zeros.
-    fn transposed<'b>(&self, x: Val<'b>, filter: Val<'b>) -> Option<Val<'b>> {
+    fn transposed<'b>(&self, x: Val<'b>, filter: Val<'b>, groups: usize) -> Option<Val<'b>> {
         let rank = self.strides.len();
-        if self.spacing.iter().all(|&step| step == 1) || self.strides.iter().any(|&stride| stride > 1) {
+        if groups > 1 || self.spacing.iter().all(|&step| step == 1) || self.strides.iter().any(|&stride| stride > 1) {
             return None;
         }
         let mut window =

@@ -15,33 +15,42 @@ use super::runner::{self, Runner};
 /// How many runs of a node in a loop are looked at.
 const MAX_RUNS: usize = 64;
 
-/// A node's first result, in sums of which only the last depends on the order of the elements.
+/// A node's first result, in weighted sums.
 struct Summary {
     node: Node,
-    shape: Vec<usize>,
-    sums: [f64; 3],
+    length: usize,
+    /// The sum of the magnitudes and that of the elements, which no rearrangement changes.
+    totals: [f64; 2],
+    /// For each axis its size, and a sum that is weighted along it. A transpose only reorders these.
+    axes: Vec<(usize, f64)>,
+    /// A sum that is weighted by position.
+    ordered: f64,
     tolerance: f64,
 }
 
 impl Summary {
     fn of(node: Node, x: &Tensor) -> Summary {
-        let mut sums = [0.0; 3];
-        for (i, x) in x.values::<f64>().iter().map(|x| if x.is_nan() { 1.0 } else { x.clamp(-1e30, 1e30) }).enumerate()
-        {
-            sums = [sums[0] + x.abs(), sums[1] + x, sums[2] + x * (i as f64 * 0.618).fract()];
-        }
-        let tolerance = if x.dtype().real().is_float() { 2e-5f64.max(precision(x.dtype())) } else { 0.0 };
-        Summary { node, shape: x.shape().into(), sums, tolerance }
+        let values =
+            Vec::from_iter(x.values::<f64>().iter().map(|x| if x.is_nan() { 1.0 } else { x.clamp(-1e30, 1e30) }));
+        let weighted = |stride: usize, size: usize| {
+            values.iter().enumerate().map(|(i, x)| x * ((i / stride % size) as f64 * 0.618).fract()).sum::<f64>()
+        };
+        let long = (0..x.rank()).filter(|&axis| x.shape()[axis] > 1);
+        let mut axes = Vec::from_iter(
+            long.map(|axis| (x.shape()[axis], weighted(x.shape()[axis + 1..].iter().product(), x.shape()[axis]))),
+        );
+        axes.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let totals = [values.iter().map(|x| x.abs()).sum(), values.iter().sum()];
+        let tolerance = if x.dtype().real().is_float() { 2e-5f64.max(precision(x.dtype())) * totals[0] } else { 0.0 };
+        Summary { node, length: x.len(), totals, axes, ordered: weighted(1, usize::MAX), tolerance }
     }
 
-    fn length(&self) -> usize {
-        self.shape.iter().product()
-    }
-
-    /// A tensor of another shape may have been transposed, unless it is the order that is in question.
     fn matches(&self, other: &Summary, in_order: bool) -> bool {
-        let count = if in_order || self.shape == other.shape { 3 } else { 2 };
-        (0..count).all(|i| (self.sums[i] - other.sums[i]).abs() <= self.tolerance * self.sums[0])
+        let (is_close, axes) = (|a: f64, b: f64| (a - b).abs() <= self.tolerance, || self.axes.iter().zip(&other.axes));
+        let is_reshaped = self.axes.len() != other.axes.len() || axes().any(|(a, b)| a.0 != b.0);
+        (0..2).all(|i| is_close(self.totals[i], other.totals[i]))
+            && (is_reshaped || axes().all(|(a, b)| is_close(a.1, b.1)))
+            && (!in_order || is_close(self.ordered, other.ordered))
     }
 }
 
@@ -70,8 +79,8 @@ pub fn first_divergence(recording: &Recording, other: &Module, index: usize, out
     let (own, mut theirs) = (trace(recording.module, recording, index), FxHashMap::<usize, Vec<Summary>>::default());
     trace(other, recording, index)
         .into_iter()
-        .for_each(|summary| theirs.entry(summary.length()).or_default().push(summary));
-    let alike = |summary: &Summary| theirs.get(&summary.length()).into_iter().flatten();
+        .for_each(|summary| theirs.entry(summary.length).or_default().push(summary));
+    let alike = |summary: &Summary| theirs.get(&summary.length).into_iter().flatten();
     let unmatched = Vec::from_iter(own.iter().filter(|summary| {
         let only_moves = graph[summary.node].op.core().is_some_and(|core| !core.moved(usize::MAX).is_empty());
         !alike(summary).any(|other| summary.matches(other, only_moves))
@@ -82,14 +91,16 @@ pub fn first_divergence(recording: &Recording, other: &Module, index: usize, out
     let mut in_order = unmatched.iter().filter(|summary| suspects.contains(&summary.node));
     let is_kept =
         |summary: &&&Summary| alike(summary).any(|other| other_graph[other.node].loc == graph[summary.node].loc);
-    let last = in_order.clone().find(is_kept).or(in_order.clone().next_back());
-    let last = last.map(|summary| summary.node).or(graph[*results.get(output?)?].node())?;
+    let kept = in_order.clone().find(is_kept).map(|summary| summary.node);
+    let last = kept.or(in_order.clone().next_back().map(|summary| summary.node));
+    let last = last.or_else(|| graph[*results.get(output?)?].node())?;
     let earlier = self::suspects(graph, graph[last].results(), &unmatched);
     let first = in_order.find(|summary| earlier.contains(&summary.node)).map_or(last, |summary| summary.node);
     let [first, last]: [&Loc; 2] = [first, last].map(|node| &graph[node].loc);
-    Some(match first == last {
-        true => format!("the first to diverge is {last}"),
-        false => format!("the first to diverge is {last}, or what it was fused with, from {first} on"),
+    Some(match kept {
+        _ if first == last => format!("the first to diverge is {last}"),
+        Some(_) => format!("the first to diverge is {last}, or what it was fused with, from {first} on"),
+        None => format!("the first to diverge is {first}, or what it was fused with, up to {last}"),
     })
 }
 

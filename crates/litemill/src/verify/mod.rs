@@ -104,7 +104,8 @@ impl<'m> Recording<'m> {
                         self.calls.push(call);
                         return Ok(());
                     }
-                    Ok(call) => best = best.or(Some(call).filter(|call| compare::is_telling(&call.outputs, false))),
+                    Ok(call) if compare::is_telling(&call.outputs, false) => best = best.or(Some(call)),
+                    Ok(_) => drop(first_stop.get_or_insert(Stop::Unsuited)),
                     Err(Stop::Budget) => return Err(Stop::Budget),
                     Err(stop) => drop(first_stop.get_or_insert(stop)),
                 }
@@ -115,7 +116,7 @@ impl<'m> Recording<'m> {
                 return runner.restore(&self.calls);
             }
         }
-        Err(first_stop.unwrap_or(Stop::Unsuited))
+        Err(first_stop.unwrap_or(Stop::Budget))
     }
 
     /// Makes the same calls to another model. Floats may differ by `tolerance` of an output's largest element.

@@ -48,6 +48,16 @@ impl Work {
         self.steps += 1;
     }
 
+    /// What is counted for a call that fails. As a rule it does so early.
+    fn toward(self, whole: Work) -> Work {
+        let part = |before: i64, after: i64| before + (after - before) / 8;
+        Work {
+            multiply_adds: part(self.multiply_adds, whole.multiply_adds),
+            bytes: part(self.bytes, whole.bytes),
+            ..whole
+        }
+    }
+
     fn is_over(self) -> bool {
         self.multiply_adds > MAX_MULTIPLY_ADDS || self.bytes > MAX_BYTES || self.steps > MAX_STEPS
     }
@@ -122,8 +132,9 @@ impl<'m> Runner<'m> {
             }
         }
         if !is_open && observer.is_none() {
-            // A call that fails does so early, as a rule.
-            return self.evaluator.call(function, arguments).inspect(|_| self.spent = estimate).map_err(Stop::Failed);
+            let results = self.evaluator.call(function, arguments).map_err(Stop::Failed);
+            self.spent = if results.is_ok() { estimate } else { self.spent.toward(estimate) };
+            return results;
         }
         let spent = &mut self.spent;
         let mut meter = |node: Node, operands: &[Tensor], results: &mut [Tensor]| {

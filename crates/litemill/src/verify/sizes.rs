@@ -6,7 +6,7 @@ use litemill_ir::{Dim, Function};
 ///
 /// They start small and distinct, which is cheap and tells axes apart. Then come the round numbers that stacks of
 /// strided layers need, and last the cases in which the first axis is no batch.
-const LADDER: [[usize; 3]; 16] = [
+const LADDER: [[usize; 3]; 17] = [
     [2, 5, 1],
     [1, 3, 1],
     [2, 8, 0],
@@ -17,6 +17,7 @@ const LADDER: [[usize; 3]; 16] = [
     [1, 224, 0],
     [1, 512, 0],
     [1, 1024, 0],
+    [2, 2, 0],
     [3, 3, 0],
     [4, 4, 0],
     [12, 12, 0],
@@ -24,6 +25,10 @@ const LADDER: [[usize; 3]; 16] = [
     [1024, 1, 0],
     [1, 1, 0],
 ];
+
+/// How large all inputs together may be: at the first size, which may be the only one, and at the others.
+const MAX_ELEMENTS: f64 = 1e8;
+const MAX_OTHER_ELEMENTS: f64 = 4e6;
 
 /// A shape for each input, in several ways.
 pub fn candidates(function: &Function) -> Vec<Vec<Vec<usize>>> {
@@ -38,7 +43,8 @@ pub fn candidates(function: &Function) -> Vec<Vec<Vec<usize>>> {
         };
         let shapes =
             Vec::from_iter(function.input_types().map(|ty| Vec::from_iter(ty.dims().enumerate().map(&mut size))));
-        if !all.contains(&shapes) {
+        let count = shapes.iter().map(|shape| shape.iter().map(|&size| size as f64).product::<f64>()).sum::<f64>();
+        if count <= if all.is_empty() { MAX_ELEMENTS } else { MAX_OTHER_ELEMENTS } && !all.contains(&shapes) {
             all.push(shapes);
         }
     }

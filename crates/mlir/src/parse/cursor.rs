@@ -205,6 +205,10 @@ impl<'t> Cursor<'t> {
             if !items.is_empty() && !self.eat(",") {
                 return Err(self.expected(&format!("',' or '{end}'")));
             }
+            // The fields of a dialect's attribute may end in a comma.
+            if end == ">" && !items.is_empty() && self.eat(end) {
+                break;
+            }
             items.push(item(self)?);
         }
         self.ascend();

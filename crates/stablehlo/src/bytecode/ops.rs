@@ -51,7 +51,7 @@ const SCHEMAS: &[Schema] = schemas! {
         result_tilings: Items [2..]
     }
 
-    "constant chlo.constant chlo.constant_like" { value: Plain }
+    "constant arith.constant chlo.constant chlo.constant_like" { value: Plain }
     "iota dynamic_iota" { iota_dimension: Plain }
     "rng" { rng_distribution: Plain }
     "rng_bit_generator" { rng_algorithm: Plain }

@@ -59,7 +59,7 @@ fn repeated(x: Val) -> Val {
 
 /// Divides integers as XLA does, where a divisor of zero gives `at_zero` and is no error.
 fn dividing<'b>(b: Val<'b>, at_zero: Val<'b>, divide: impl FnOnce(Val<'b>) -> Val<'b>) -> Val<'b> {
-    if !b.dtype().is_integer() || repeated(b).equal(0).splat() == Some(0.0) || b.known().is_some() {
+    if !b.dtype().is_integer() || repeated(b).equal(0).splat() == Some(0.0) || b.def_any::<Dims>().is_some() {
         return divide(b);
     }
     b.equal(0).select(at_zero, divide(b.equal(0).select(1.like(b), b)))

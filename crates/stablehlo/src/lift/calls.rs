@@ -31,13 +31,13 @@ fn custom_call<'b>(n: &Node<'_, 'b>) -> Values<'b> {
             | "annotate_device_placement"
             | "MoveToHost"
             | "MoveToDevice"
-            | "mark_tensor"
             | "xla.sdy.FuncResultSharding",
             operands,
         ) => operands.to_vec(),
         ("shape_assertion", [condition, values @ ..]) => {
             checks::assert(n, *condition, values, n.attr("error_message")?)?
         }
+        ("mark_tensor", &[x]) => composites::marked(n).unwrap_or(vec![x]),
         ("stablehlo.composite", _) => composites::lift(n, callee(n)?)?,
         ("stablehlo.dynamic_top_k", [x, k]) => sorting::top_k(*x, size(k))?.into(),
         ("stablehlo.dynamic_rng_bit_generator", [state, shape]) => {

@@ -1,6 +1,12 @@
 //! Composites: a name, and a function that says what it means. One that the core has whole is taken by its name.
 
+use litemill_ir::Op;
+use serde_json::Value as Json;
+
 use super::prelude::*;
+
+/// How far before the mark of an output that of its input is looked for.
+const MAX_MARKED_OPS: usize = 1000;
 
 pub fn lift<'b>(n: &Node<'_, 'b>, decomposition: &str) -> Values<'b> {
     // The attributes are one dictionary, which a custom call has inside another.
@@ -9,12 +15,46 @@ pub fn lift<'b>(n: &Node<'_, 'b>, decomposition: &str) -> Values<'b> {
         _ => litemill_ir::Attrs::default(),
     };
     let name: SmolStr = n.attr("name")?;
-    let has_declared_types = |results: &Vec<Val>| {
-        results.len() == n.site.declared().len()
-            && results.iter().zip(n.site.declared()).all(|(y, ty)| y.ty().is_compatible(ty))
+    whole(&Node { name: &name, attrs: &attrs, ..*n }).map_or_else(|| n.site.call(decomposition, n.operands), Ok)
+}
+
+/// PyTorch's exporter leaves a composite's ops in place, and marks its input and its output with the same id.
+pub fn marked<'b>(n: &Node<'_, 'b>) -> Option<Vec<Val<'b>>> {
+    let (graph, node) = n.site.source();
+    let mark = |node: litemill_ir::Node| match &graph[node].op {
+        Op::Foreign(op) => serde_json::from_str::<Json>(&op.attrs.get::<SmolStr>("backend_config").ok()?).ok(),
+        _ => None,
     };
-    let whole = n.b.attempt(|| by_name(&Node { name: &name, attrs: &attrs, ..*n }));
-    whole.ok().filter(has_declared_types).map_or_else(|| n.site.call(decomposition, n.operands), Ok)
+    let own = mark(node).filter(|own| own["is_input"] == false)?;
+    let earlier = std::iter::successors(graph[node].previous(), |&node| graph[node].previous());
+    let input = earlier
+        .take(MAX_MARKED_OPS)
+        .find(|&node| mark(node).is_some_and(|other| other["id"] == own["id"] && other["is_input"] == true))?;
+    let attrs = own["attr"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(|(name, value)| Some((name.into(), attribute(value)?)));
+    let operands = [n.site.rebuilt(*graph[input].results().first()?).ok()?];
+    whole(&Node { name: own["name"].as_str()?, attrs: &attrs.collect(), operands: &operands, ..*n })
+}
+
+fn attribute(value: &Json) -> Option<Attr> {
+    Some(match value {
+        Json::Bool(value) => Attr::Bool(*value),
+        Json::Number(value) => Attr::Int(value.as_i64()?, DType::I64),
+        Json::String(text) => Attr::String(text.clone().into()),
+        Json::Array(items) => Attr::Array(items.iter().map(attribute).collect::<Option<_>>()?),
+        Json::Null | Json::Object(_) => return None,
+    })
+}
+
+/// The composite as the core has it, if it has.
+fn whole<'b>(n: &Node<'_, 'b>) -> Option<Vec<Val<'b>>> {
+    let is_declared = |(y, ty): (&Val, &Type)| y.ty().is_compatible(ty);
+    let results = n.b.attempt(|| by_name(n)).ok()?;
+    (results.len() == n.site.declared().len() && results.iter().zip(n.site.declared()).all(is_declared))
+        .then_some(results)
 }
 
 fn by_name<'b>(n: &Node<'_, 'b>) -> Values<'b> {

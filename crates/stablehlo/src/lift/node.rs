@@ -59,6 +59,13 @@ impl<'a, 'b> Node<'a, 'b> {
 
     /// A list of axes. One that is left out is empty.
     pub fn axes(&self, name: &str) -> Result<Vec<usize>> {
+        let is_unread = |(name, attr): &(&smol_str::SmolStr, &Attr)| {
+            name.ends_with("dimension_numbers") && matches!(attr, Attr::Opaque(text) if !text.contains(".conv<"))
+        };
+        self.attrs
+            .iter()
+            .find(is_unread)
+            .map_or(Ok(()), |(name, _)| Err(error!("the attribute '{name}' cannot be read")))?;
         self.attr_or(name, Vec::new())
     }
 

@@ -70,7 +70,7 @@ impl Sliding {
         let (inputs, initial) = (combiner.promote(inputs)?, combiner.promote(initial)?);
         self.check(inputs[0])?;
         let kind = combiner.kind_from(&initial);
-        if let Some((axis, reverse)) = self.as_scan(inputs[0]) {
+        if let Some((axis, reverse)) = self.as_scan(inputs[0]).filter(|_| kind == combiner.kind()) {
             if kind == Some(Reduction::Sum) {
                 return Ok(vec![inputs[0].apply(CumSum { axis, exclusive: false, reverse })]);
             }

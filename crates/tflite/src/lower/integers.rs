@@ -24,7 +24,12 @@ pub(super) fn binary<'b>(op: Binary, a: Val<'b>, b: Val<'b>) -> Option<Val<'b>> 
             a.floor_div(power_of_two(first, I64)).floor_div(power_of_two(distance() - first, I64))
         }
         (ShiftRight, U32) => a.cast(I64).floor_div(power_of_two(distance(), I64)).cast(U32),
-        (ShiftRight, U64) => return None,
+        (ShiftRight, U64) => {
+            // As if it were signed, and then without the ones that came in.
+            let (signed, by) = (a.cast(I64), distance());
+            let top = (signed.less(0) & by.greater(0)).select(power_of_two((-by + 64).minimum(63), I64), 0);
+            (signed.binary(ShiftRight, by.cast(I64)) + top).cast(U64)
+        }
         (ShiftRight, _) => shift_right(a.cast(I32), distance()).cast(dtype),
         (Div | FloorDiv, I64) => {
             let rest = a.floor_mod(b);
