@@ -82,7 +82,8 @@ planted! {
     an_approximation: Op::Activation(_), x => vec![x[0] * (x[0] * 1.702).sigmoid()], "diverge is node 'gelu'";
     another_bound: Op::Clamp(_), x => vec![x[0].apply(Clamp { low: Real(0.0), high: Real(1.0) })], "diverge is node 'relu'";
     transposed_weights: Op::MatMul(_), x => vec![x[0].matmul(x[1].transposed_if(true))], "node 'dense'";
-    the_same_numbers_in_other_places: Op::Transpose(_), x => vec![x[0].reverse(&[1])], "node 'turn'";
+    // By then the transpose has been moved to just before the last product.
+    the_same_numbers_in_other_places: Op::Transpose(_), x => vec![x[0].reverse(&[1])], "diverge is node 'gate'";
     right_only_for_a_batch_of_one: Op::Reduce(Reduce { kind: Reduction::Mean, .. }), x => vec![x[0].narrow(0, 0, 1)], "diverge is node 'mean'";
     inside_a_loop: Op::Unary(Unary::Cos), x => vec![x[0].sin()], "diverge is node 'cosine'";
     an_index_out_of_range: Op::Gather(_), x => vec![x[0].gather(x[1] + 2, 0)], "node 'lookup'";
