@@ -2,6 +2,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*, u32x8};
 
+use crate::kernels::machine::vectorized;
 use crate::strides::{Axis, Walk, row_major, step};
 use crate::tensor::View;
 
@@ -99,6 +100,7 @@ pub fn multiply(factors: &View, shape: &[usize], out: &mut [u8]) {
                 let by = source[from];
                 out.for_each(|x| scale(x, by));
             }
+            1 => vectorized!(out.zip(&source[from..]).for_each(|(x, &by)| scale(x, by))),
             stride => out.enumerate().for_each(|(i, x)| scale(x, source[step(from, i, stride)])),
         }
     });

@@ -201,6 +201,13 @@ pub trait Number: Element + PartialEq {
     /// Complex numbers are ordered by their real parts, then their imaginary ones.
     fn less(self, other: Self) -> bool;
 
+    /// Clamps to bounds that are not NaN.
+    #[inline(always)]
+    fn within(self, low: Self, high: Self) -> Self {
+        let below = if high.less(self) { high } else { self };
+        if below.less(low) { low } else { below }
+    }
+
     #[allow(clippy::eq_op)]
     fn is_nan(self) -> bool {
         self != self

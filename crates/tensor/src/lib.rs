@@ -8,6 +8,7 @@ mod dtype;
 mod element;
 mod identity;
 pub mod kernels;
+mod memory;
 mod narrow;
 mod strides;
 mod tensor;

@@ -1,5 +1,7 @@
 //! Arithmetic on strides, which count elements and may be zero or negative.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 pub type Sizes = SmallVec<[usize; 4]>;
@@ -65,22 +67,34 @@ impl<const N: usize> Walk<N> {
         self.axes.pop().unwrap_or(Axis { size: 1, strides: [1; N] })
     }
 
+    pub fn len(&self) -> usize {
+        self.axes.iter().map(|axis| axis.size).product()
+    }
+
     /// Calls `visit` with each view's offset at every position.
-    pub fn for_each(&self, start: [usize; N], mut visit: impl FnMut([usize; N])) {
-        let mut index: Sizes = SmallVec::from_elem(0, self.axes.len());
-        let mut offsets = start;
-        for _ in 0..self.axes.iter().map(|axis| axis.size).product() {
-            visit(offsets);
-            for (position, axis) in index.iter_mut().zip(&self.axes).rev() {
-                *position = if *position + 1 == axis.size { 0 } else { *position + 1 };
-                let steps = if *position == 0 { 1 - axis.size as isize } else { 1 };
-                for (offset, stride) in offsets.iter_mut().zip(axis.strides) {
-                    *offset = offset.wrapping_add_signed(steps * stride);
-                }
-                if *position != 0 {
-                    break;
-                }
+    #[inline(always)]
+    pub fn for_each(&self, start: [usize; N], visit: impl FnMut([usize; N])) {
+        self.for_each_in(start, 0..self.len(), visit);
+    }
+
+    /// The same, at some of the positions.
+    #[inline(always)]
+    pub fn for_each_in(&self, start: [usize; N], mut positions: Range<usize>, mut visit: impl FnMut([usize; N])) {
+        let advance = |offsets: [usize; N], count: usize, axis: &Axis<N>| {
+            std::array::from_fn(|view| step(offsets[view], count, axis.strides[view]))
+        };
+        let inner = self.axes.last().copied().unwrap_or(Axis { size: 1, strides: [0; N] });
+        while !positions.is_empty() {
+            let (mut offsets, mut rest) = (start, positions.start);
+            for axis in self.axes.iter().rev() {
+                (offsets, rest) = (advance(offsets, rest % axis.size, axis), rest / axis.size);
             }
+            let count = positions.len().min(inner.size - positions.start % inner.size);
+            for _ in 0..count {
+                visit(offsets);
+                offsets = advance(offsets, 1, &inner);
+            }
+            positions.start += count;
         }
     }
 }

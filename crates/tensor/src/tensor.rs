@@ -7,6 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::element::with_element;
+use crate::memory::{Buffer, Dense};
 use crate::strides::{self, Sizes, Strides, Walk};
 use crate::{DType, Element, Scalar, copy};
 
@@ -90,13 +91,18 @@ impl Tensor {
         Tensor(Arc::new(Parts { dtype, shape: shape.into(), data, scale: None, pool }))
     }
 
-    /// A new tensor with this one's type and strings, whose bytes `fill` writes.
+    /// A new tensor. `fill` must write every element.
+    pub(crate) fn build<T: Element>(shape: &[usize], fill: impl FnOnce(&mut [T])) -> Tensor {
+        let mut buffer = Buffer::new(shape.iter().product::<usize>() * size_of::<T>());
+        fill(buffer.elements());
+        Tensor::wrap(T::DTYPE, shape, Bytes::from_owner(buffer), None)
+    }
+
+    /// A new tensor with this one's type and strings. `fill` must write every byte.
     pub(crate) fn fill_like(&self, shape: &[usize], fill: impl FnOnce(&mut [u8])) -> Tensor {
-        let size = shape.iter().product::<usize>() * self.dtype().size();
-        // Whole words, so that the result can be read in place as any element type.
-        let mut words = vec![0u64; size.div_ceil(8)];
-        fill(&mut bytemuck::cast_slice_mut(&mut words)[..size]);
-        Tensor::wrap(self.dtype(), shape, Bytes::from_owner(Owned(words)).slice(..size), self.0.pool.clone())
+        let mut buffer = Buffer::new(shape.iter().product::<usize>() * self.dtype().size());
+        fill(buffer.elements());
+        Tensor::wrap(self.dtype(), shape, Bytes::from_owner(buffer), self.0.pool.clone())
     }
 
     pub fn dtype(&self) -> DType {
@@ -154,25 +160,42 @@ impl Tensor {
         }
     }
 
-    /// The elements in row-major order, converted to `T`.
-    pub fn values<T: Element>(&self) -> Cow<'_, [T]> {
+    /// The elements, if they already lie somewhere as a slice of `T`.
+    pub(crate) fn as_slice<T: Element>(&self) -> Option<&[T]> {
+        bytemuck::try_cast_slice(self.as_bytes().filter(|_| self.dtype() == T::DTYPE)?).ok()
+    }
+
+    /// Writes the elements in row-major order, converted to `T`.
+    fn convert_to<T: Element>(&self, out: &mut [T]) {
+        if self.dtype() == T::DTYPE {
+            return self.copy_to(bytemuck::cast_slice_mut(out));
+        }
+        let bytes = self.to_bytes();
         if let Some(narrow) = self.dtype().narrow() {
             let meanings: [T; 256] = std::array::from_fn(|byte| narrow.decode(byte as u8).to());
-            return self.to_bytes().iter().map(|&byte| meanings[usize::from(byte)]).collect();
+            return out.iter_mut().zip(&bytes).for_each(|(out, &byte)| *out = meanings[usize::from(byte)]);
         }
-        if self.dtype() != T::DTYPE {
-            let bytes = self.to_bytes();
-            return with_element!(self.dtype(), Stored => {
-                let stored = bytes.chunks_exact(size_of::<Stored>()).map(bytemuck::pod_read_unaligned::<Stored>);
-                stored.map(|x| x.to_scalar().to()).collect()
-            });
-        }
-        if let Some(Ok(aligned)) = self.as_bytes().map(bytemuck::try_cast_slice) {
-            return Cow::Borrowed(aligned);
-        }
-        let mut values = vec![T::zeroed(); self.len()];
-        self.copy_to(bytemuck::cast_slice_mut(&mut values));
-        Cow::Owned(values)
+        with_element!(self.dtype(), Stored => {
+            let stored = bytes.chunks_exact(size_of::<Stored>()).map(bytemuck::pod_read_unaligned::<Stored>);
+            out.iter_mut().zip(stored).for_each(|(out, x)| *out = x.to_scalar().to());
+        })
+    }
+
+    /// The elements in row-major order, converted to `T`.
+    pub fn values<T: Element>(&self) -> Cow<'_, [T]> {
+        self.as_slice().map(Cow::Borrowed).unwrap_or_else(|| {
+            let mut values = vec![T::zeroed(); self.len()];
+            self.convert_to(&mut values);
+            Cow::Owned(values)
+        })
+    }
+
+    /// The same for a kernel, which copies into recycled memory.
+    pub(crate) fn dense<T: Element>(&self) -> Dense<T> {
+        Dense::new(match self.as_slice::<T>() {
+            Some(values) => self.0.data.bytes.slice_ref(bytemuck::cast_slice(values)),
+            None => Tensor::build::<T>(self.shape(), |out| self.convert_to(out)).0.data.bytes.clone(),
+        })
     }
 
     /// The elements of a string tensor; a tensor of numbers has none.
@@ -232,7 +255,7 @@ impl Tensor {
             let values = crate::with_number!(self.dtype(), T => Vec::from_iter(stored.values::<T>().iter().map(|x| x.to_scalar())));
             return Tensor::from_scalars(dtype, stored.shape(), &values).broadcast(self.shape());
         }
-        with_element!(dtype, T => Tensor::new(stored.shape(), stored.values::<T>().into_owned()))
+        with_element!(dtype, T => Tensor::build::<T>(stored.shape(), |out| stored.convert_to(out)))
             .broadcast(self.shape())
     }
 }

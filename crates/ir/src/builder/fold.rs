@@ -23,6 +23,11 @@ impl Builder {
         }
         let constants: Option<Vec<Tensor>> = x.iter().map(|operand| operand.constant()).collect();
         if let Some(constants) = constants.filter(|constants| self.eager || is_cheap(op, constants, ty)) {
+            if let (Op::Binary(op), [a, b], false) = (op, &constants[..], self.eager)
+                && let Some(product) = op.deferred(a, b)
+            {
+                return Ok(Some(vec![self.constant(product)]));
+            }
             match eval::run_kernel(core, &constants, types) {
                 Ok(results) => return Ok(Some(results.into_iter().map(|result| self.constant(result)).collect())),
                 Err(error) if self.eager => return Err(error),

@@ -2,6 +2,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
+use litemill_tensor::inlined;
+use litemill_tensor::kernels::{map, map_real, math};
+
 use super::prelude::*;
 use super::{Reduction, Special};
 use crate::Real;
@@ -25,6 +28,19 @@ impl CoreOp for Activation {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x] = cx.tensors()?;
         x.require(DType::is_float)?.result(x.shape)
+    }
+
+    fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
+        let x = single(x)?;
+        one(match self {
+            Activation::Gelu => map_real(x, inlined!(|x| x * 0.5 * math::erfc(x * -FRAC_1_SQRT_2))),
+            Activation::GeluTanh => {
+                let inner = |x: f64| (x + x * x * x * Activation::GELU_CUBIC) * FRAC_2_PI.sqrt();
+                map_real(x, inlined!(|x| x / (1.0 + math::exp(-2.0 * inner(x)))))
+            }
+            Activation::HardSwish => map(x, |x: f32| x * ((x + 3.0).within(0.0, 6.0) / 6.0)),
+            Activation::Elu => map_real(x, inlined!(|x| if x < 0.0 { math::expm1(x) } else { x })),
+        })
     }
 
     fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {
@@ -52,6 +68,11 @@ impl CoreOp for Clamp {
         x.require(|dtype| dtype.is_float() || dtype.is_integer())?.result(x.shape)
     }
 
+    fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
+        let [low, high] = [self.low.0 as f32, self.high.0 as f32];
+        one(map(single(x)?, move |x: f32| x.within(low, high)))
+    }
+
     fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {
         let below = if self.high.0 == f64::INFINITY { x[0] } else { x[0].minimum(self.high.0) };
         one(if self.low.0 == f64::NEG_INFINITY { below } else { below.maximum(self.low.0) })
@@ -69,6 +90,11 @@ impl CoreOp for LeakyRelu {
         x.require(DType::is_float)?.result(x.shape)
     }
 
+    fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
+        let slope = self.slope.0 as f32;
+        one(map(single(x)?, move |x: f32| if x > 0.0 { x } else { x * slope }))
+    }
+
     fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {
         one(x[0].greater(0.0).select(x[0], x[0] * self.slope.0))
     }
@@ -83,6 +109,10 @@ impl CoreOp for Softmax {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x] = cx.tensors()?;
         x.require(DType::is_float)?.require_axes(&[0])?.result(x.shape)
+    }
+
+    fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
+        one(kernels::softmax(single(x)?, self.log))
     }
 
     fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {

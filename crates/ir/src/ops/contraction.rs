@@ -14,6 +14,11 @@ impl MatMul {
     pub fn swap_last(rank: usize) -> Vec<usize> {
         (0..rank.saturating_sub(2)).chain((rank.saturating_sub(2)..rank).rev()).collect()
     }
+
+    pub(crate) fn finished(&self, x: &[Tensor], finish: &kernels::Finish) -> Tensor {
+        let turn = |x: &Tensor, yes: bool| if yes { x.transpose(&MatMul::swap_last(x.rank())) } else { x.clone() };
+        kernels::matmul(&turn(&x[0], self.transpose_a), &turn(&x[1], self.transpose_b), finish)
+    }
 }
 
 impl CoreOp for MatMul {
@@ -32,8 +37,6 @@ impl CoreOp for MatMul {
     }
 
     fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
-        let turn = |x: &Tensor, yes: bool| if yes { x.transpose(&MatMul::swap_last(x.rank())) } else { x.clone() };
-        let (a, b) = (turn(&x[0], self.transpose_a), turn(&x[1], self.transpose_b));
-        one(with_number!(a.dtype(), T => kernels::matmul::<T>(&a, &b)).cast(a.dtype()))
+        one(self.finished(x, &kernels::Finish::default()))
     }
 }

@@ -1,6 +1,7 @@
 //! Ops that treat each position alone. Their operands broadcast, as in NumPy.
 
 use litemill_tensor::Complex64;
+use litemill_tensor::kernels::{map_real, math};
 use num_integer::Integer;
 
 use super::prelude::*;
@@ -72,7 +73,7 @@ impl CoreOp for Unary {
 
     fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
         let (x, dtype) = (&x[0], x[0].dtype());
-        let float = |f: fn(f64) -> f64| kernels::map(x, f);
+        let float = |f: fn(f64) -> f64| map_real(x, f);
         let result = match self {
             Unary::Real | Unary::Imag | Unary::Abs if dtype.is_complex() => {
                 return one(kernels::map(x, |z| self.on_complex(z)).cast(dtype.real()));
@@ -81,19 +82,22 @@ impl CoreOp for Unary {
             Unary::Real | Unary::Imag => return None,
             Unary::Not if dtype == DType::Bool => kernels::map(x, |x: Bool| Bool::from(!bool::from(x))),
             Unary::Not => kernels::map(x, |x: i64| !x),
-            Unary::Neg if dtype.is_float() => float(|x| -x),
-            Unary::Abs if dtype.is_float() => float(f64::abs),
+            Unary::Neg if dtype.is_float() => map_real(x, |x| -x),
+            Unary::Abs if dtype.is_float() => map_real(x, f64::abs),
             Unary::Neg => with_number!(dtype, T => kernels::map(x, |x: T| T::ZERO.minus(x))),
             Unary::Abs => with_number!(dtype, T => kernels::map(x, |x: T| x.times(sign(x)))),
             Unary::Sign => with_number!(dtype, T => kernels::map(x, sign::<T>)),
             Unary::Square => with_number!(dtype, T => kernels::map(x, |x: T| x.times(x))),
-            Unary::Floor => float(f64::floor),
-            Unary::Ceil => float(f64::ceil),
-            Unary::Round => float(f64::round_ties_even),
+            Unary::Floor => map_real(x, f64::floor),
+            Unary::Ceil => map_real(x, f64::ceil),
+            Unary::Round => map_real(x, f64::round_ties_even),
+            Unary::Exp if dtype != DType::F64 => map_real(x, math::exp),
+            Unary::Tanh if dtype != DType::F64 => map_real(x, math::tanh),
+            Unary::Sigmoid if dtype == DType::F32 => kernels::map(x, math::sigmoid),
             Unary::Exp => float(libm::exp),
             Unary::Log => float(libm::log),
-            Unary::Sqrt => float(f64::sqrt),
-            Unary::Rsqrt => float(|x| 1.0 / x.sqrt()),
+            Unary::Sqrt => map_real(x, f64::sqrt),
+            Unary::Rsqrt => map_real(x, |x| 1.0 / x.sqrt()),
             Unary::Sin => float(libm::sin),
             Unary::Cos => float(libm::cos),
             Unary::Tanh => float(libm::tanh),
@@ -145,6 +149,16 @@ impl Binary {
         matches!(self, Add | Mul | Max | Min | SquaredDifference | And | Or | Xor)
     }
 
+    /// A product of constants that is left to whoever asks for its bytes, if one is a weight and the other its scale.
+    pub(crate) fn deferred(self, a: &Tensor, b: &Tensor) -> Option<Tensor> {
+        let (large, small) = if a.len() < b.len() { (b, a) } else { (a, b) };
+        let is_scaling = self == Binary::Mul
+            && a.dtype() == DType::F32
+            && large.shape() == kernels::broadcast_shape(a.shape(), b.shape())
+            && large.compact().len() >= DEFERRED_SCALE_LEN.max(2 * small.len());
+        is_scaling.then(|| large.scale(small))
+    }
+
     fn on_integers<T: Number + Integer>(self, a: &Tensor, b: &Tensor) -> Result<Tensor> {
         let divisors = b.compact();
         let has = |bad: fn(T) -> bool| divisors.values::<T>().iter().any(|&x| bad(x));
@@ -189,15 +203,9 @@ impl CoreOp for Binary {
         Ok(vec![Type::tensor(dtype, broadcast_shapes(a.shape, b.shape)?)])
     }
 
-    fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
+    fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
         use Binary::*;
         let (a, b, dtype) = (&x[0], &x[1], x[0].dtype());
-        if *self == Mul && dtype == DType::F32 {
-            let (large, small) = if a.len() < b.len() { (b, a) } else { (a, b) };
-            if large.shape() == shape && large.compact().len() >= DEFERRED_SCALE_LEN.max(2 * small.len()) {
-                return one(large.scale(small));
-            }
-        }
         let float = |f: fn(f64, f64) -> f64| kernels::zip(a, b, f);
         let bits = |f: fn(i64, i64) -> i64| kernels::zip(a, b, f);
         let distance = |by: i64| {
@@ -221,6 +229,11 @@ impl CoreOp for Binary {
                 FloorDiv => kernels::map(&float(|a, b| a / b).cast(dtype), f64::floor),
                 FloorMod => float(|a, b| if a % b != 0.0 && (a < 0.0) != (b < 0.0) { a % b + b } else { a % b }),
                 Pow if dtype.is_complex() => kernels::zip(a, b, Complex64::powc),
+                // Networks square and cube whole activations.
+                Pow if dtype == DType::F32 && matches!(b.splat(), Some(Scalar::Float(2.0 | 3.0))) => {
+                    let cube = |a: f64, b: f32| a * a * if b == 3.0 { a } else { 1.0 };
+                    kernels::zip(a, b, |a: f32, b| cube(a.into(), b) as f32)
+                }
                 Pow => float(libm::pow),
                 Atan2 => float(libm::atan2),
                 And => bits(|a, b| a & b),
@@ -306,6 +319,12 @@ impl CoreOp for Select {
     }
 
     fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
+        if x[1].dtype() == DType::F32 {
+            return one(kernels::zip_all(
+                [&x[0], &x[1], &x[2]],
+                |[holds, a, b]: [f32; 3]| if holds != 0.0 { a } else { b },
+            ));
+        }
         let condition = x[0].broadcast(shape);
         let count = condition.len();
         let both = kernels::concat(&[1, 2].map(|i| x[i].broadcast(shape).reshape(&[count])), 0);

@@ -204,18 +204,7 @@ impl CoreOp for Pad {
     }
 
     fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
-        one(x[2].values::<i64>().chunks(2).enumerate().fold(x[0].clone(), |inner, (axis, pair)| {
-            let border = |size: i64| {
-                let mut shape = inner.shape().to_vec();
-                shape[axis] = size as usize;
-                x[1].broadcast(&shape)
-            };
-            if pair == [0, 0] {
-                inner
-            } else {
-                kernels::concat(&[border(pair[0]), inner.clone(), border(pair[1])], axis)
-            }
-        }))
+        one(kernels::pad(&x[0], &x[1], x[2].values::<i64>().as_chunks().0.iter().map(|pair| pair.map(|n| n as usize))))
     }
 
     fn moved(&self, _: usize) -> Range<usize> {

@@ -63,4 +63,9 @@ mod prelude {
     pub fn attempt<T>(result: impl FnOnce() -> Result<T>) -> Option<Result<Vec<T>>> {
         Some(result().map(|result| vec![result]))
     }
+
+    /// The first operand, if it is float32. A composite has a kernel for that type, and is decomposed for others.
+    pub fn single(x: &[Tensor]) -> Option<&Tensor> {
+        x.first().filter(|x| x.dtype() == DType::F32)
+    }
 }

@@ -72,11 +72,18 @@ impl CoreOp for Reduce {
 
     fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
         let (kind, dtype) = (self.kind, x[0].dtype());
-        // Summing in order loses too much in float32.
+        let (x, axes, identity) = (&x[0], &self.axes[..], kind.identity(dtype));
+        // Long sums lose too much in float32.
         let wide = if dtype.is_float() { DType::F64 } else { dtype };
-        let reduced = with_number!(wide, T => kernels::reduce(&x[0], &self.axes, |lane: &[T]| {
-            kind.finish(lane.iter().fold(kind.identity(dtype).to::<T>(), |a, &b| kind.step(a, b)), lane.len())
-        }));
+        let mut reduced = match (kind, dtype) {
+            (Reduction::Sum | Reduction::Mean, DType::F32) => kernels::fold::<f32, _>(x, axes, 0.0, f64::plus),
+            (Reduction::Max, DType::F32) => kernels::fold::<f32, _>(x, axes, identity.to(), f32::larger),
+            _ => with_number!(wide, T => kernels::fold::<T, T>(x, axes, identity.to(), |a, b| kind.step(a, b))),
+        };
+        if kind == Reduction::Mean {
+            let count = axes.iter().map(|&axis| x.shape()[axis]).product();
+            reduced = with_number!(wide, T => kernels::map(&reduced, |total: T| kind.finish(total, count)));
+        }
         one(reduced.cast(dtype).reshape(shape))
     }
 

@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2};
 
 use litemill_tensor::Complex64;
+use litemill_tensor::kernels::{map_real, math};
 
 use super::Binary;
 use super::prelude::*;
@@ -38,7 +39,13 @@ impl CoreOp for Special {
 
     fn eval(&self, x: &[Tensor], _: &[usize]) -> Evaluated {
         let ((real, complex), dtype) = (self.kernels(), x[0].dtype());
-        one(if dtype.is_complex() { kernels::map(&x[0], complex?) } else { kernels::map(&x[0], real) }.cast(dtype))
+        one(match (self, dtype) {
+            _ if dtype.is_complex() => kernels::map(&x[0], complex?).cast(dtype),
+            (Special::Erf, DType::F32) => map_real(&x[0], math::erf),
+            (Special::Erfc, DType::F32) => map_real(&x[0], math::erfc),
+            (Special::Expm1, DType::F32) => map_real(&x[0], math::expm1),
+            _ => map_real(&x[0], real),
+        })
     }
 
     fn decompose<'b>(&self, x: &[Val<'b>]) -> Decomposed<'b> {

@@ -153,6 +153,12 @@ op! {
     Conv = "mill.conv" { window: Window, groups: usize }
 }
 
+impl Conv {
+    pub(crate) fn finished(&self, x: &[Tensor], shape: &[usize], finish: &kernels::Finish) -> Tensor {
+        kernels::conv(&x[0], &x[1], &self.window.for_kernel(x[0].shape(), shape, x[1].shape()), self.groups, finish)
+    }
+}
+
 impl CoreOp for Conv {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x, filter] = cx.tensors()?;
@@ -164,8 +170,7 @@ impl CoreOp for Conv {
     }
 
     fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
-        let axes = self.window.for_kernel(x[0].shape(), shape, x[1].shape());
-        one(with_number!(x[0].dtype(), T => kernels::conv::<T>(&x[0], &x[1], &axes, self.groups)).cast(x[0].dtype()))
+        one(self.finished(x, shape, &kernels::Finish::default()))
     }
 
     /// Into convolutions over two axes, or without groups.
@@ -209,8 +214,7 @@ impl CoreOp for ConvTranspose {
 
     fn eval(&self, x: &[Tensor], shape: &[usize]) -> Evaluated {
         let axes = self.window.for_kernel(shape, x[0].shape(), x[1].shape());
-        one(with_number!(x[0].dtype(), T => kernels::conv_transpose::<T>(&x[0], &x[1], &axes, self.groups))
-            .cast(x[0].dtype()))
+        one(kernels::conv_transpose(&x[0], &x[1], &axes, self.groups))
     }
 
     /// Into a convolution of the spread-out input with the mirrored filter.
@@ -265,7 +269,10 @@ impl CoreOp for Pool {
         let axes = self.window.for_kernel(x[0].shape(), shape, &self.sizes);
         let pooled = with_number!(dtype, T => {
             let start: T = kind.identity(dtype).to();
-            kernels::pool(&x[0], &axes, start, |a, b| kind.step(a, b), |x, n| kind.finish(x, n))
+            match kind {
+                Reduction::Max => kernels::pool(&x[0], &axes, start, T::larger, |top, _| top),
+                _ => kernels::pool(&x[0], &axes, start, T::plus, move |sum, count| kind.finish(sum, count)),
+            }
         });
         one(pooled.cast(dtype))
     }

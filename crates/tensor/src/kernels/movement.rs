@@ -1,5 +1,6 @@
 //! Kernels that move elements without reading them, and so serve every type.
 
+use super::machine::fill_rows;
 use crate::{DType, Tensor};
 
 /// Joins one or more tensors along `axis`.
@@ -13,10 +14,29 @@ pub fn concat(parts: &[Tensor], axis: usize) -> Tensor {
         return Tensor::strings(&shape, joined.cloned().collect());
     }
     let bytes: Vec<_> = parts.iter().map(Tensor::to_bytes).collect();
-    parts[0].fill_like(&shape, |mut out| {
-        for run in (0..rows).flat_map(|row| bytes.iter().map(move |part| nth_row(part, row, rows))) {
-            out.split_off_mut(..run.len()).expect("the parts fill the result").copy_from_slice(run);
-        }
+    parts[0].fill_like(&shape, |out| {
+        let widths = Vec::from_iter(bytes.iter().map(|part| part.len() / rows.max(1)));
+        fill_rows(out, widths.iter().sum(), out.len() / 4, &|mut row, mut out| {
+            while !out.is_empty() {
+                for (part, &width) in bytes.iter().zip(&widths) {
+                    let run = out.split_off_mut(..width).expect("the parts fill the result");
+                    run.copy_from_slice(&part[row * width..][..width]);
+                }
+                row += 1;
+            }
+        })
+    })
+}
+
+/// Surrounds `x` with a scalar, by the amounts `[before, after]` of one axis after another.
+pub fn pad(x: &Tensor, value: &Tensor, amounts: impl IntoIterator<Item = [usize; 2]>) -> Tensor {
+    amounts.into_iter().enumerate().filter(|(_, pair)| *pair != [0, 0]).fold(x.clone(), |inner, (axis, pair)| {
+        let [before, after] = pair.map(|size| {
+            let mut shape = inner.shape().to_vec();
+            shape[axis] = size;
+            value.broadcast(&shape)
+        });
+        concat(&[before, inner, after], axis)
     })
 }
 

@@ -1,6 +1,9 @@
-//! Convolutions and pools over any number of spatial axes, laid out as `[batch, spatial..., channels]`.
+//! Windows that slide over any number of spatial axes, laid out as `[batch, spatial..., channels]`.
 
-use super::matmul::add_scaled;
+use std::ops::Range;
+use std::slice::ChunksExactMut;
+
+use super::machine::{fill_rows, vectorized};
 use crate::{Number, Tensor};
 
 /// How a window moves along one spatial axis.
@@ -15,70 +18,115 @@ pub struct Window {
     pub before: usize,
 }
 
-/// Flat spatial positions that meet: in the output, in the window and in the input.
+/// Flat spatial positions that meet: in the window, and in the input.
 #[derive(Clone, Copy)]
-struct Tap {
-    output: usize,
-    window: usize,
-    input: usize,
+pub(super) struct Tap {
+    pub window: usize,
+    pub input: usize,
 }
 
-/// Visits each tap that falls inside the input. Starting from a batch index makes the positions count batches too.
-fn for_each_tap(axes: &[Window], at: Tap, visit: &mut impl FnMut(Tap)) {
-    let Some((axis, inner)) = axes.split_first() else { return visit(at) };
-    for output in 0..axis.output {
-        for k in 0..axis.size {
-            let input = (output * axis.stride + k * axis.dilation).wrapping_sub(axis.before);
-            if input < axis.input {
-                let (output, window) = (at.output * axis.output + output, at.window * axis.size + k);
-                for_each_tap(inner, Tap { output, window, input: at.input * axis.input + input }, visit);
-            }
+impl Window {
+    const POINT: Window = Window { input: 1, output: 1, size: 1, stride: 1, dilation: 1, before: 0 };
+
+    /// The positions in the window that fall inside the input, for a position in the output.
+    #[inline(always)]
+    fn inside(&self, output: usize) -> Range<usize> {
+        let reach = |end: usize| match end.saturating_sub(output * self.stride) {
+            0 => 0,
+            far if far > (self.size - 1) * self.dilation => self.size,
+            near => near.div_ceil(self.dilation),
+        };
+        reach(self.before)..reach(self.before + self.input)
+    }
+
+    /// Drops the ends of the window that only ever meet padding, and tells how many elements went from the front.
+    pub(super) fn trim(&mut self) -> usize {
+        let first = self.inside(self.output - 1).start.min(self.before / self.dilation).min(self.size - 1);
+        self.size = self.inside(0).end.saturating_sub(first).max(1);
+        self.before -= first * self.dilation;
+        first
+    }
+
+    /// Extends taps on the axes before this one.
+    fn extend(&self, outer: &[Tap], output: usize, taps: &mut Vec<Tap>) {
+        taps.clear();
+        for tap in outer {
+            taps.extend(self.inside(output).map(|k| Tap {
+                window: tap.window * self.size + k,
+                input: tap.input * self.input + output * self.stride + k * self.dilation - self.before,
+            }));
         }
     }
 }
 
-fn for_each_batched_tap(batch: usize, axes: &[Window], mut visit: impl FnMut(Tap)) {
-    (0..batch).for_each(|n| for_each_tap(axes, Tap { output: n, window: 0, input: n }, &mut visit));
+/// Finds the taps that fall inside the input, for one position of the output after another. Positions count batches.
+pub(super) struct Slider<'a> {
+    outer_axes: &'a [Window],
+    axis: Window,
+    /// The position in the output: all axes but the last, and the last.
+    line: usize,
+    column: usize,
+    outer_taps: Vec<Tap>,
+    inside: Range<usize>,
+    taps: Vec<Tap>,
+    shift: usize,
+    channels: usize,
 }
 
-fn shape_of(batch: usize, spatial: impl Iterator<Item = usize>, channels: usize) -> Vec<usize> {
+impl<'a> Slider<'a> {
+    /// Starts at a position of an output that is not empty. Its taps count elements, `channels` to a position.
+    pub fn new(axes: &'a [Window], first: usize, channels: usize) -> Slider<'a> {
+        let (&axis, outer_axes) = axes.split_last().unwrap_or((&Window::POINT, &[]));
+        let (line, column) = (first / axis.output, first % axis.output);
+        let outer_taps = taps_at(outer_axes, line);
+        Slider { outer_axes, axis, line, column, outer_taps, inside: 0..0, taps: Vec::new(), shift: 0, channels }
+    }
+
+    /// The next taps, and what to add to their positions in the input: away from the edges, only that changes.
+    #[inline(always)]
+    pub fn advance(&mut self) -> (&[Tap], usize) {
+        if self.column == self.axis.output {
+            (self.line, self.column, self.inside) = (self.line + 1, 0, 0..0);
+            self.outer_taps = taps_at(self.outer_axes, self.line);
+        }
+        let inside = self.axis.inside(self.column);
+        self.shift = self.shift.wrapping_add(self.axis.stride.wrapping_mul(self.channels));
+        if inside != self.inside || inside.is_empty() {
+            self.axis.extend(&self.outer_taps, self.column, &mut self.taps);
+            for tap in &mut self.taps {
+                *tap = Tap { window: tap.window * self.channels, input: tap.input * self.channels };
+            }
+            (self.inside, self.shift) = (inside, 0);
+        }
+        self.column += 1;
+        (&self.taps, self.shift)
+    }
+}
+
+fn taps_at(axes: &[Window], position: usize) -> Vec<Tap> {
+    let Some((axis, outer)) = axes.split_last() else { return vec![Tap { window: 0, input: position }] };
+    let mut taps = Vec::new();
+    axis.extend(&taps_at(outer, position / axis.output), position % axis.output, &mut taps);
+    taps
+}
+
+pub(super) fn shape_of(batch: usize, spatial: impl Iterator<Item = usize>, channels: usize) -> Vec<usize> {
     std::iter::once(batch).chain(spatial).chain([channels]).collect()
 }
 
-/// Convolves with a filter `[window..., inputs of a group, outputs]`.
-pub fn conv<T: Number>(x: &Tensor, filter: &Tensor, axes: &[Window], groups: usize) -> Tensor {
-    let (batch, inputs, outputs) = (x.shape()[0], x.shape()[axes.len() + 1], filter.shape()[axes.len() + 1]);
-    let (group_inputs, group_outputs) = (inputs / groups, outputs / groups);
-    let shape = shape_of(batch, axes.iter().map(|axis| axis.output), outputs);
-    let (x, filter) = (x.values::<T>(), filter.values::<T>());
-    let mut out = vec![T::ZERO; shape.iter().product()];
-    for_each_batched_tap(batch, axes, |tap| {
-        for (channel, &value) in x[tap.input * inputs..][..inputs].iter().enumerate() {
-            let first = channel / group_inputs * group_outputs;
-            let weights = &filter[(tap.window * group_inputs + channel % group_inputs) * outputs + first..];
-            add_scaled(&mut out[tap.output * outputs + first..][..group_outputs], value, weights);
-        }
-    });
-    Tensor::new(&shape, out)
-}
-
-/// The adjoint of the [`conv`] that the other arguments describe: from its outputs back to its inputs.
-pub fn conv_transpose<T: Number>(y: &Tensor, filter: &Tensor, axes: &[Window], groups: usize) -> Tensor {
-    let (batch, group_inputs, outputs) = (y.shape()[0], filter.shape()[axes.len()], filter.shape()[axes.len() + 1]);
-    let (inputs, group_outputs) = (group_inputs * groups, outputs / groups);
-    let shape = shape_of(batch, axes.iter().map(|axis| axis.input), inputs);
-    let (y, filter) = (y.values::<T>(), filter.values::<T>());
-    let mut out = vec![T::ZERO; shape.iter().product()];
-    for_each_batched_tap(batch, axes, |tap| {
-        for (channel, sum) in out[tap.input * inputs..][..inputs].iter_mut().enumerate() {
-            let first = channel / group_inputs * group_outputs;
-            let weights =
-                &filter[(tap.window * group_inputs + channel % group_inputs) * outputs + first..][..group_outputs];
-            *sum =
-                weights.iter().zip(&y[tap.output * outputs + first..]).fold(*sum, |sum, (&w, &y)| sum.plus(w.times(y)));
-        }
-    });
-    Tensor::new(&shape, out)
+/// Has `fill` compute the output, a share of its positions at a time, from the elements of `x`.
+pub(super) fn slide<T: Number>(
+    x: &Tensor,
+    axes: &[Window],
+    fill: impl Fn(&[T], Slider, ChunksExactMut<T>) + Sync,
+) -> Tensor {
+    let (values, channels) = (x.dense::<T>(), x.shape()[axes.len() + 1]);
+    Tensor::build(&shape_of(x.shape()[0], axes.iter().map(|axis| axis.output), channels), |out| {
+        let work = axes.iter().fold(out.len(), |work, axis| work.saturating_mul(axis.size)) / 4;
+        fill_rows(out, channels, work, &|first, out| {
+            fill(&values, Slider::new(axes, first, channels), out.chunks_exact_mut(channels))
+        })
+    })
 }
 
 /// Folds each window with `combine`, leaving padding out. `finish` also gets the number of elements folded.
@@ -86,19 +134,17 @@ pub fn pool<T: Number>(
     x: &Tensor,
     axes: &[Window],
     initial: T,
-    combine: impl Fn(T, T) -> T,
-    finish: impl Fn(T, usize) -> T,
+    combine: impl Fn(T, T) -> T + Sync,
+    finish: impl Fn(T, usize) -> T + Sync,
 ) -> Tensor {
-    let (batch, channels) = (x.shape()[0], x.shape()[axes.len() + 1]);
-    let shape = shape_of(batch, axes.iter().map(|axis| axis.output), channels);
-    let mut counts = vec![0; shape[..=axes.len()].iter().product()];
-    let mut out = vec![initial; counts.len() * channels];
-    let x = x.values::<T>();
-    for_each_batched_tap(batch, axes, |tap| {
-        counts[tap.output] += 1;
-        for (folded, &value) in out[tap.output * channels..][..channels].iter_mut().zip(&x[tap.input * channels..]) {
-            *folded = combine(*folded, value);
-        }
-    });
-    Tensor::new(&shape, out.iter().enumerate().map(|(i, &folded)| finish(folded, counts[i / channels])).collect())
+    slide(x, axes, |x: &[T], mut slider, pixels| {
+        vectorized!(for out in pixels {
+            let (taps, shift) = slider.advance();
+            out.fill(initial);
+            for tap in taps {
+                out.iter_mut().zip(&x[tap.input + shift..]).for_each(|(folded, &x)| *folded = combine(*folded, x));
+            }
+            out.iter_mut().for_each(|folded| *folded = finish(*folded, taps.len()));
+        })
+    })
 }
