@@ -85,6 +85,12 @@ enum Command {
         /// The signature to call [default: serving_default, or the only one]
         #[arg(long, value_name = "NAME")]
         signature: Option<String>,
+        /// How many threads to compute on [default: one for each core]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+        threads: Option<u16>,
+        /// Call the model this many more times, and print the best time
+        #[arg(long, hide = true, default_value_t = 0)]
+        repeat: usize,
     },
     /// Run passes on MLIR text
     #[command(after_help = list_passes())]
@@ -110,7 +116,12 @@ fn list_passes() -> String {
 
 fn main() -> ExitCode {
     let command = Cli::parse().command;
-    let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().context("cannot start threads");
+    let count = if let Command::Run { threads: Some(count), .. } = command { count.into() } else { 0 };
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(count)
+        .stack_size(STACK_BYTES)
+        .build()
+        .context("cannot start threads");
     let Err(error) = threads.map_err(Error::from).and_then(|threads| threads.install(|| run(command))) else {
         return ExitCode::SUCCESS;
     };
@@ -126,9 +137,9 @@ fn run(command: Command) -> Result<(), Error> {
             let summary = litemill::convert(&model, &out, &options)?;
             to_stdout(|out| writeln!(out, "{summary}; {:.2} s", start.elapsed().as_secs_f64()))
         }
-        Command::Run { model, inputs, out, signature } => {
+        Command::Run { model, inputs, out, signature, repeat, .. } => {
             let selection = Selection { signatures: signature.into_iter().collect(), ..Selection::default() };
-            let outcome = litemill::run(&model, inputs.as_deref(), out.as_deref(), &selection)?;
+            let outcome = litemill::run(&model, inputs.as_deref(), out.as_deref(), &selection, repeat)?;
             to_stdout(|out| write!(out, "{outcome}"))
         }
         Command::Verify { model, other, inputs, expect, signatures, input_shapes, tolerance } => {

@@ -1,7 +1,8 @@
-//! Evaluates a model as it is, without converting it.
+//! Evaluates a model without converting it.
 
 use std::fmt;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use litemill_ir::{Context, Evaluator, Graph, Module, Op, Type, error, refusals};
 use litemill_tensor::{DType, Tensor};
@@ -21,18 +22,27 @@ pub struct Outcome {
     pub outputs: Vec<(SmolStr, Tensor)>,
     /// How many checks a test program has. All of them held.
     pub checks: usize,
+    /// The time of the fastest repeated call.
+    pub best: Option<Duration>,
 }
 
 /// Runs a model's default signature on the arrays in `inputs`, and saves its results in `out`.
 ///
 /// A file of StableHLO's tests may have several programs. Then each function that takes nothing is run.
-pub fn run(model: &Path, inputs: Option<&Path>, out: Option<&Path>, selection: &Selection) -> Result<Outcome, Error> {
+/// Each is called `repeats` more times, to time it.
+pub fn run(
+    model: &Path,
+    inputs: Option<&Path>,
+    out: Option<&Path>,
+    selection: &Selection,
+    repeats: usize,
+) -> Result<Outcome, Error> {
     out.into_iter().try_for_each(|out| output::refuse_to_replace(out, [Some(model), inputs].into_iter().flatten()))?;
     let (arrays, mut outcome) = (inputs.map(arrays::read).transpose()?.unwrap_or_default(), Outcome::default());
     for Model { module, checksums } in source::read_parts(model, selection)? {
         checksums.verify()?;
         for name in chosen(&module, inputs.is_some()).context(model.display())? {
-            call(model, only(&module, &name), (inputs.unwrap_or(model), &arrays), &mut outcome)?;
+            call(model, only(&module, &name), (inputs.unwrap_or(model), &arrays), repeats, &mut outcome)?;
         }
     }
     if let Some(out) = out {
@@ -64,6 +74,7 @@ fn call(
     path: &Path,
     mut module: Module,
     (feed, arrays): (&Path, &[Array]),
+    repeats: usize,
     outcome: &mut Outcome,
 ) -> Result<(), Error> {
     let mut inputs = Vec::new();
@@ -79,15 +90,26 @@ fn call(
         }
     }
     let module = source::lift_for(&module, Purpose::Run).context(path.display())?;
-    for (function, signature) in module.entries() {
+    let mut checks = 0;
+    for (function, _) in module.entries() {
         let (graph, refusals) = (&function.graph, refusals(&function.graph));
         if !refusals.is_empty() {
             return Err(Error::Refused { model: path.into(), refusals, convertible: Vec::new() });
         }
-        let results = Evaluator::new(&module).call(function, inputs.clone()).context(path.display())?;
-        outcome.outputs = feeds::output_names(signature).into_iter().zip(results).collect();
-        outcome.checks += graph.nodes_since(0).filter(|&node| matches!(graph[node].op, Op::Expect(_))).count();
+        checks += graph.nodes_since(0).filter(|&node| matches!(graph[node].op, Op::Expect(_))).count();
     }
+    // Checks are about the program as it is written.
+    let module = if checks > 0 { module } else { litemill_passes::simplify(&module).context(path.display())? };
+    for (function, signature) in module.entries() {
+        let evaluate = || Evaluator::new(&module).call(function, inputs.clone()).context(path.display());
+        outcome.outputs = feeds::output_names(signature).into_iter().zip(evaluate()?).collect();
+        for _ in 0..repeats {
+            let start = Instant::now();
+            evaluate()?;
+            outcome.best = outcome.best.into_iter().chain([start.elapsed()]).min();
+        }
+    }
+    outcome.checks += checks;
     Ok(())
 }
 
@@ -107,6 +129,7 @@ impl fmt::Display for Outcome {
                 (0..value.len().min(MAX_SHOWN)).map(element).chain((value.len() > MAX_SHOWN).then(|| "...".into()));
             writeln!(f, "{}: {} = [{}]", Printable(name), Type::of(value), Vec::from_iter(shown).join(", "))?;
         }
+        self.best.iter().try_for_each(|best| writeln!(f, "fastest call: {:.6} s", best.as_secs_f64()))?;
         if self.checks > 0 { writeln!(f, "{} passed", count(self.checks, "check")) } else { Ok(()) }
     }
 }
