@@ -17,9 +17,28 @@ def _quiet():
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
-def _run(path, calls, xnnpack):
+def _load(path, xnnpack):
     kernels = OpResolverType.AUTO if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    interpreter = Interpreter(str(path), num_threads=1, experimental_op_resolver_type=kernels)
+    return Interpreter(str(path), num_threads=1, experimental_op_resolver_type=kernels)
+
+
+def _invoke(path, feeds, xnnpack):
+    interpreter, results = _load(path, xnnpack), []
+    for feed in feeds:
+        inputs = [details["index"] for details in interpreter.get_input_details()]
+        if not results:
+            for index, value in zip(inputs, feed, strict=True):
+                interpreter.resize_tensor_input(index, value.shape)
+            interpreter.allocate_tensors()
+        for index, value in zip(inputs, feed, strict=True):
+            interpreter.set_tensor(index, value)
+        interpreter.invoke()
+        results.append([interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()])
+    return results
+
+
+def _run(path, calls, xnnpack):
+    interpreter = _load(path, xnnpack)
     runners = {signature: interpreter.get_signature_runner(signature) for signature, _ in calls}
     results = []
     for signature, feed in calls:
@@ -31,15 +50,24 @@ def _run(path, calls, xnnpack):
     return results
 
 
-def run(path, calls, xnnpack=True):
-    """The outputs of each (signature, feed), called in order on one interpreter."""
+def _in_worker(task, path, calls, xnnpack):
     global _worker
     _worker = _worker or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _quiet)
     try:
-        return _worker.submit(_run, path, calls, xnnpack).result(timeout=120)
+        return _worker.submit(task, path, calls, xnnpack).result(timeout=120)
     except BrokenProcessPool:
         _worker = None
         raise AssertionError(f"LiteRT crashed with xnnpack={xnnpack}") from None
+
+
+def run(path, calls, xnnpack=True):
+    """The outputs of each (signature, feed), called in order on one interpreter."""
+    return _in_worker(_run, path, calls, xnnpack)
+
+
+def invoke(path, feeds, xnnpack=True):
+    """The same for the first subgraph, with inputs and outputs as lists. All feeds have the same shapes."""
+    return _in_worker(_invoke, path, feeds, xnnpack)
 
 
 def read(path):

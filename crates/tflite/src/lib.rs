@@ -7,6 +7,7 @@ mod lift;
 mod lower;
 mod packing;
 mod read;
+mod releases;
 mod schema;
 mod write;
 
@@ -14,4 +15,5 @@ pub use dialect::is_from_file;
 pub use lift::{Lifter, Purpose, initializer, variables};
 pub use lower::{Lowered, lower};
 pub use read::{is_tflite, read};
+pub use releases::oldest_runtime;
 pub use write::Image;

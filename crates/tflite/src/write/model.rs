@@ -12,6 +12,7 @@ use super::subgraphs::{Operator, Subgraph};
 use super::tables::{Cell, Owner, Table};
 use crate::builtins::{CUSTOM, SECOND_UNION};
 use crate::dialect::*;
+use crate::releases::{MIN_RUNTIME_VERSION, oldest_runtime};
 use crate::schema::{self, OPERATOR, OPTIONS_SLOTS};
 
 /// The first field that held an operator's code has one byte.
@@ -84,7 +85,9 @@ impl Writer<'_> {
     }
 
     fn metadata(&mut self) -> Result<Vec<Table>> {
-        let all: Attrs = self.module.attrs.get(METADATA).unwrap_or_default();
+        let (mut all, (name, size)): (Attrs, _) =
+            (self.module.attrs.get(METADATA).unwrap_or_default(), MIN_RUNTIME_VERSION);
+        all.set(name, Bytes::from(format!("{:\0<size$}", oldest_runtime(self.module))));
         let entries = all.iter().map(|(name, contents)| {
             let buffer = self.buffers.add(&Tensor::vector(contents.read::<Bytes>(name)?));
             Ok(table!(self; 0: self.out.create_string(name), 1: buffer as usize))
