@@ -5,7 +5,8 @@ use std::ops::Add;
 
 use litemill_tensor::DType;
 
-use crate::{Dim, Graph, Node, Op, Type};
+use crate::ops::{Binary, Compare, Source};
+use crate::{Dim, Graph, Node, Op, Type, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cost {
@@ -53,8 +54,57 @@ impl Cost {
     }
 
     pub fn of_node(graph: &Graph, node: Node) -> Cost {
-        let types = |values: &[crate::Value]| Vec::from_iter(values.iter().map(|&value| graph[value].ty.clone()));
+        let types = |values: &[Value]| Vec::from_iter(values.iter().map(|&value| graph[value].ty.clone()));
         Cost::of(&graph[node].op, &types(graph[node].operands()), &types(graph[node].results()))
+    }
+}
+
+impl Graph {
+    /// How often the body of a core loop runs, if its test holds a counter below a known size.
+    pub fn trip_count(&self, node: Node) -> Option<Dim> {
+        let (Op::While(_), &[test, _]) = (&self[node].op, self[node].regions()) else { return None };
+        self.trips_while(*self.yielded(test).first()?, node)
+    }
+
+    fn trips_while(&self, condition: Value, node: Node) -> Option<Dim> {
+        let &[test, body] = self[node].regions() else { return None };
+        match self.definition(condition)? {
+            (Op::Reshape(_), &[x, ..]) => self.trips_while(x, node),
+            (Op::Binary(Binary::And), &[a, b]) => {
+                [a, b].into_iter().filter_map(|side| self.trips_while(side, node)).reduce(|a, b| a.smaller(b))
+            }
+            (Op::Compare(Compare::Less), &[counter, end]) => {
+                let slot = self[test].arguments().iter().position(|&argument| argument == counter)?;
+                let (Op::Binary(Binary::Add), &[a, b]) = self.definition(self.yielded(body)[slot])? else {
+                    return None;
+                };
+                let (_, step) = [(a, b), (b, a)].into_iter().find(|(x, _)| *x == self[body].arguments()[slot])?;
+                let step = self.integer(step)?.as_const().filter(|&step| step > 0)?;
+                Some((self.integer(end)? - self.integer(self[node].operands()[slot])?).ceil_div(step).larger(0))
+            }
+            _ => None,
+        }
+    }
+
+    fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
+        self[value].node().map(|node| (&self[node].op, self[node].operands()))
+    }
+
+    /// The one element of a constant, or of an expression of sizes.
+    fn integer(&self, value: Value) -> Option<Dim> {
+        let size = |(source, &operand): (&Source, &Value)| match *source {
+            Source::Axis(axis) => self[operand].ty.dims().nth(axis).cloned(),
+            Source::Element(_) => None,
+        };
+        match self.definition(value)? {
+            (Op::Const(op), _) if op.value.dtype().is_index() && op.value.len() == 1 => {
+                Some(Dim::Const(op.value.get(0).to()))
+            }
+            (Op::Dims(op), operands) => {
+                op.bind(&op.sources.iter().zip(operands).map(size).collect::<Option<Vec<_>>>()?).pop()
+            }
+            _ => None,
+        }
     }
 }
 

@@ -20,6 +20,7 @@ pub mod ops;
 mod quantization;
 mod rebuild;
 pub mod recipes;
+mod trace;
 mod types;
 mod verify;
 
@@ -36,5 +37,6 @@ pub use module::{Function, Module, Signature, Variable};
 pub use op::{CoreOp, Effect, Foreign, Op, OpKind, Spelled};
 pub use quantization::Quantization;
 pub use rebuild::{Refusal, Site, Translate, rebuild, refusals};
+pub use trace::{Step, Traces, Visit};
 pub use types::{ElementType, Shape, Type};
 pub use verify::verify;

@@ -11,7 +11,7 @@ use crate::ops::Terminator;
 use crate::{
     Attr, Attrs, Block, Builder, Error, Foreign, Function, Graph, Loc, Module, Node, Op, Result, Type, Val, Value,
 };
-use crate::{bail, ensure, error};
+use crate::{Step, Traces, Visit, bail, ensure, error};
 
 const MAX_CALL_DEPTH: usize = 100;
 
@@ -23,6 +23,11 @@ const REASON: &str = "mill.refused";
 pub trait Translate {
     /// Builds what stands for a node. With no answer, a core op is kept and a foreign one is refused.
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>>;
+
+    /// Where to record what each node becomes, if anywhere.
+    fn traces(&self) -> Option<&Traces> {
+        None
+    }
 }
 
 /// Changes nothing.
@@ -36,6 +41,10 @@ impl Translate for () {
 impl<A: Translate, B: Translate> Translate for (A, B) {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
         self.0.translate(site).or_else(|| self.1.translate(site))
+    }
+
+    fn traces(&self) -> Option<&Traces> {
+        self.0.traces().or(self.1.traces())
     }
 }
 
@@ -57,6 +66,8 @@ struct Frame<'a, 'b> {
     function: &'a Function,
     caller: Option<&'a Frame<'a, 'b>>,
     values: RefCell<Vec<Option<Val<'b>>>>,
+    /// While tracing, the blocks that the node in hand has inlined so far.
+    visits: RefCell<Vec<Visit>>,
 }
 
 /// Rebuilds a function of `module`. The builder stays open, for passes that work in place.
@@ -64,7 +75,11 @@ pub fn rebuild(module: &Module, function: &Function, translate: &dyn Translate) 
     let b = Builder::default();
     b.attempt(|| {
         let inputs = b.inputs(function.input_types().cloned());
-        b.ret(&Frame::new(&b, module, translate, function, None).block(Graph::ENTRY, &inputs)?);
+        let frame = Frame::new(&b, module, translate, function, None);
+        b.ret(&frame.block(Graph::ENTRY, &inputs)?);
+        if let Some((traces, visit)) = translate.traces().zip(frame.visits.take().pop()) {
+            traces.lock().insert(function.name.clone(), visit);
+        }
         Ok(())
     })?;
     Ok(b)
@@ -78,7 +93,8 @@ impl<'a, 'b> Frame<'a, 'b> {
         function: &'a Function,
         caller: Option<&'a Frame<'a, 'b>>,
     ) -> Self {
-        Frame { b, module, translate, function, caller, values: vec![None; function.graph.value_count()].into() }
+        let values = vec![None; function.graph.value_count()].into();
+        Frame { b, module, translate, function, caller, values, visits: RefCell::default() }
     }
 
     fn bind(&self, old: &[Value], new: &[Val<'b>]) {
@@ -105,16 +121,30 @@ impl<'a, 'b> Frame<'a, 'b> {
             "the model has more than {MAX_NODES} ops once calls are inlined"
         );
         self.bind(expected, arguments);
+        let (is_traced, mut steps) = (self.translate.traces().is_some(), Vec::new());
+        let ids = |values: &[Val]| values.iter().map(|value| value.id()).collect();
         for node in graph.nodes(block).filter(|&node| Some(node) != graph[block].last()) {
             let data = &graph[node];
             let operands = self.look_up(data.operands()).map_err(|error| error.at(&data.loc))?;
             let site = Site { b: self.b, op: &data.op, operands: &operands, node, frame: self };
             let outer = self.b.set_loc(data.loc.clone());
+            let (first_node, first_visit) = (self.b.graph().node_count(), self.visits.borrow().len());
             let results = self.b.attempt(|| site.build()).or_else(|reason| site.refuse(reason))?;
             self.b.set_loc(outer);
             self.bind(data.results(), &results);
+            if is_traced {
+                let visits = self.visits.borrow_mut().split_off(first_visit);
+                steps.push(Step { built: first_node..self.b.graph().node_count(), results: ids(&results), visits });
+            }
         }
-        self.look_up(graph.yielded(block))
+        let results = self.look_up(graph.yielded(block))?;
+        if is_traced {
+            let function = (block == Graph::ENTRY).then(|| self.function.clone());
+            let holder = self.caller.filter(|_| function.is_some()).unwrap_or(self);
+            let arguments = arguments.iter().map(|argument| (argument.id(), argument.ty())).collect();
+            holder.visits.borrow_mut().push(Visit { function, block, arguments, steps, yielded: ids(&results) });
+        }
+        Ok(results)
     }
 }
 

@@ -32,7 +32,7 @@ mod xla;
 
 use std::sync::LazyLock;
 
-use litemill_ir::{Attr, Module, Op, Result, Site, Translate, Val, error, rebuild, refusals};
+use litemill_ir::{Attr, Module, Op, Result, Site, Traces, Translate, Val, error, rebuild, refusals};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -98,6 +98,10 @@ impl Translate for Lifter<'_> {
             }
             None => self.others.translate(site),
         }
+    }
+
+    fn traces(&self) -> Option<&Traces> {
+        self.others.traces()
     }
 }
 
