@@ -9,6 +9,7 @@ mod packing;
 mod read;
 mod releases;
 mod schema;
+mod targets;
 mod write;
 
 pub use dialect::is_from_file;
@@ -16,4 +17,5 @@ pub use lift::{Lifter, Purpose, initializer, variables};
 pub use lower::{Lowered, lower};
 pub use read::{is_tflite, read};
 pub use releases::oldest_runtime;
+pub use targets::{Target, is_operator};
 pub use write::Image;
