@@ -10,7 +10,7 @@ use litemill_mlir::Style;
 use litemill_tf::{Model, Selection};
 use litemill_tflite::Image;
 
-use crate::error::{Printable, count};
+use crate::error::{Printable, bytes, count};
 use crate::output::{Draft, refuse_to_replace};
 use crate::verify::{Recording, Verdict};
 use crate::{Error, InputShape, inputs, rewrite, source};
@@ -156,6 +156,13 @@ fn signature_names(module: &Module) -> Vec<String> {
     module.functions.iter().flat_map(Function::names).map(ToString::to_string).collect()
 }
 
+/// The ops of the `.tflite` file that a model converts to.
+pub(crate) fn to_tfl(path: &Path, module: Module) -> Result<Module, Error> {
+    let mut refused = Refused::default();
+    let lifted = lift(path, module, &mut refused)?;
+    Ok(compile(path, &lifted, (Dialect::Tfl, &[]), refused)?.0)
+}
+
 fn lift(path: &Path, mut module: Module, refused: &mut Refused) -> Result<Module, Error> {
     litemill_passes::merge_twin_signatures(&mut module);
     refused.set_aside(&mut module, inputs::refusals);
@@ -218,11 +225,7 @@ impl Refused {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let size = match self.bytes {
-            ..1_000 => format!("{} bytes", self.bytes),
-            1_000..1_000_000 => format!("{:.1} kB", self.bytes as f64 / 1e3),
-            _ => format!("{:.1} MB", self.bytes as f64 / 1e6),
-        };
+        let size = bytes(self.bytes);
         let (output, names) = (Printable(self.output.display()), Printable(self.signatures.join(", ")));
         write!(
             f,

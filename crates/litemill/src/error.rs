@@ -74,6 +74,12 @@ pub(crate) fn count(number: usize, thing: &str) -> String {
     format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
 }
 
+/// `12 bytes`, `3.4 MB`.
+pub(crate) fn bytes(number: u64) -> String {
+    let unit = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|(size, _)| number as f64 >= *size);
+    unit.map_or_else(|| format!("{number} bytes"), |(size, unit)| format!("{:.1} {unit}", number as f64 / size))
+}
+
 /// Shows control characters as escapes, so that a name from a model cannot command the terminal.
 pub(crate) struct Printable<T>(pub T);
 

@@ -14,6 +14,7 @@ mod convert;
 mod error;
 mod feeds;
 mod inputs;
+pub mod inspect;
 mod opt;
 mod output;
 mod rewrite;

@@ -92,6 +92,23 @@ enum Command {
         #[arg(long, hide = true, default_value_t = 0)]
         repeat: usize,
     },
+    /// Show a model's signatures, ops and costs, and what would not run it
+    Inspect {
+        /// A model in any format that convert reads
+        model: PathBuf,
+        /// Print JSON, with every op, in place of tables
+        #[arg(long)]
+        json: bool,
+        /// Also write a page that draws the graph
+        #[arg(long, value_name = "OUT.html")]
+        html: Option<PathBuf>,
+        /// Show only this signature; may be repeated [default: all]
+        #[arg(long = "signature", value_name = "NAME")]
+        signatures: Vec<String>,
+        /// Fix or name an input's sizes, as in x=1,128 or 'x=b,t<=512'; may be repeated
+        #[arg(long = "input-shape", value_name = "NAME=SIZES")]
+        input_shapes: Vec<InputShape>,
+    },
     /// Run passes on MLIR text
     #[command(after_help = list_passes())]
     Opt {
@@ -152,6 +169,12 @@ fn run(command: Command) -> Result<(), Error> {
             };
             let verdict = litemill::verify(&model, against, (&selection, &input_shapes), tolerance)?;
             to_stdout(|out| writeln!(out, "{verdict}"))
+        }
+        Command::Inspect { model, json, html, signatures, input_shapes } => {
+            let selection = Selection { signatures, ..Selection::default() };
+            let report = litemill::inspect::inspect(&model, html.as_deref(), &selection, &input_shapes)?;
+            let text = if json { report.to_json()? + "\n" } else { report.to_string() };
+            to_stdout(|out| out.write_all(text.as_bytes()))
         }
         Command::Opt { file, passes, out } => {
             let module = litemill::opt(&file, &read(&file).context(file.display())?, &passes)?;

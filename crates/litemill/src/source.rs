@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use litemill_ir::{Context, Function, Module, Result, Signature, bail, ensure};
+use litemill_ir::{Context, Function, Module, Result, Signature, Translate, bail, ensure};
 use litemill_mlir::bytecode::MAGIC;
 use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export, syntax};
 use litemill_tf::{DEFAULT_SIGNATURE, INITIALIZER, Model, Selection, map_file, read_graph_def, read_saved_model};
@@ -91,7 +91,12 @@ pub fn lift(module: &Module) -> Result<Module> {
 
 /// The same. A model that is run also keeps the checks of a test program.
 pub fn lift_for(module: &Module, purpose: Purpose) -> Result<Module> {
-    let others = (litemill_tflite::Lifter(purpose), Lifter { checks: purpose == Purpose::Run });
+    lift_with(module, purpose, ())
+}
+
+/// The same, with one more translation to ask.
+pub fn lift_with(module: &Module, purpose: Purpose, more: impl Translate + Sync) -> Result<Module> {
+    let others = ((litemill_tflite::Lifter(purpose), Lifter { checks: purpose == Purpose::Run }), more);
     let (variables, initializer) = (litemill_tflite::variables(module), litemill_tflite::initializer(module));
     if purpose == Purpose::Rewrite || variables.is_empty() && initializer.is_none() {
         return litemill_tf::lift(module, &others);
