@@ -106,10 +106,9 @@ impl<T: Summand> Pixel<'_, T> {
                     (x, weights) = (&x[..N * LANES], &weights[..N * LANES]);
                 }
                 for (i, sum) in sums.iter_mut().enumerate() {
-                    *sum = sum.plus_product(
-                        Vector::<S, T>::load(simd, &x[i * LANES..]),
-                        Vector::<S, T>::load(simd, &weights[i * LANES..]),
-                    );
+                    let x = Vector::<S, T>::load(simd, &x[i * LANES..]);
+                    // Loads set the pace here, so it costs nothing to round twice, as XLA does.
+                    *sum = sum.plus(x.times(Vector::<S, T>::load(simd, &weights[i * LANES..])));
                 }
             }
             for sum in sums {

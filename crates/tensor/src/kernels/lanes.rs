@@ -32,6 +32,7 @@ pub trait Lanes<S, T: Number>: Copy {
     fn from_elements(simd: S, values: &[T; LANES]) -> Self;
     fn write_to(self, out: &mut [T; LANES]);
     fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
     /// `self + a * b`. Float32 rounds once, on every processor.
     fn plus_product(self, a: Self, b: Self) -> Self;
     /// See [`Number::within`].
@@ -88,6 +89,11 @@ impl<S: Simd> Lanes<S, f32> for f32x16<S> {
     }
 
     #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self * other
+    }
+
+    #[inline(always)]
     fn plus_product(self, a: Self, b: Self) -> Self {
         a.mul_add_precise(b, self)
     }
@@ -114,6 +120,10 @@ impl<S, T: Number> Lanes<S, T> for [T; LANES] {
 
     fn plus(self, other: Self) -> Self {
         std::array::from_fn(|i| self[i].plus(other[i]))
+    }
+
+    fn times(self, other: Self) -> Self {
+        std::array::from_fn(|i| self[i].times(other[i]))
     }
 
     fn plus_product(self, a: Self, b: Self) -> Self {
