@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+import tensorflow as tf
 from oracle import litemill
 
 MODEL = """func.func @main(%a: tensor<?x3xf32>, %b: tensor<i32>, %c: tensor<2xbf16>, %d: tensor<2x!tf_type.string>)
@@ -70,3 +71,17 @@ def test_a_feed_is_neither_replaced_nor_read_when_cut_short(run, tmp_path):
     assert run("feed.npz").returncode == 2 and (tmp_path / "feed.npz").read_bytes() == whole
     (tmp_path / "feed.npz").write_bytes(whole[:300])
     assert "feed.npz: this is not an .npz file" in run().stderr
+
+
+def test_a_series_of_calls_keeps_state_and_the_models_own_names(tmp_path):
+    module = tf.Module()
+    module.total = tf.Variable(0.0)
+    add = tf.function(lambda x: module.total.assign_add(tf.reduce_sum(x)), input_signature=[tf.TensorSpec([None])])
+    tf.saved_model.save(module, str(tmp_path / "model"), signatures=add)
+    np.savez(tmp_path / "a.npz", x=[1.0, 2.0])
+    np.savez(tmp_path / "b.npz", x=[10.0])
+    done = litemill(
+        "run", "model", "--inputs=a.npz", "-o", "first.npz", "--inputs=b.npz", "-o", "second.npz", cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    assert [np.load(tmp_path / name)["output_0"] for name in ("first.npz", "second.npz")] == [3, 13]

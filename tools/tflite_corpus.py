@@ -60,7 +60,9 @@ def distance(found: list[Array], wanted: list[Array]) -> tuple[float, int]:
     return float(share), int(steps)
 
 
-def check(suite: str, model: Path, feeds: list[list[Array]], wanted: dict[bool, Any], folder: Path) -> tuple[float, int]:
+def check(
+    suite: str, model: Path, feeds: list[list[Array]], wanted: dict[bool, Any], folder: Path
+) -> tuple[float, int]:
     file = folder / "model.tflite"
     if suite == "run":
         np.savez(folder / "feed.npz", *feeds[0])

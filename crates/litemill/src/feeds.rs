@@ -1,29 +1,48 @@
 //! Matches the arrays of a file to the inputs of a signature.
 
-use litemill_ir::{Function, Result, Signature, Type, ensure, error};
+use std::path::Path;
+
+use litemill_ir::{Context, Function, Result, Signature, Type, ensure, error};
 use litemill_tensor::{DType, Tensor};
 use smol_str::{SmolStr, format_smolstr};
 
-use crate::arrays::Array;
+use crate::arrays::{self, Array};
 
 /// What NumPy calls an array that was saved without a name.
 fn positional(index: usize) -> SmolStr {
     format_smolstr!("arr_{index}")
 }
 
-/// The names that results are saved under: by position, if the model gives them none.
-pub fn output_names(signature: &Signature) -> Vec<SmolStr> {
-    let count = signature.outputs.len();
-    let is_unnamed = signature.outputs == Signature::numbered(0, count).outputs;
-    if is_unnamed { (0..count).map(positional).collect() } else { signature.outputs.clone() }
-}
-
 pub fn find<'a>(arrays: &'a [Array], name: &str, index: usize) -> Option<&'a Array> {
     [name, &positional(index)].into_iter().find_map(|name| arrays.iter().find(|array| array.name == name))
 }
 
+/// What one call is given.
+pub struct Feed {
+    pub inputs: Vec<Tensor>,
+    is_positional: bool,
+}
+
+impl Feed {
+    pub fn read(function: &Function, file: &Path) -> Result<Feed> {
+        Feed::of(function, &arrays::read(file)?).context(file.display())
+    }
+
+    pub fn of(function: &Function, arrays: &[Array]) -> Result<Feed> {
+        let is_positional = arrays.iter().all(|array| array.name.starts_with("arr_"));
+        Ok(Feed { inputs: inputs(function, arrays)?, is_positional })
+    }
+
+    /// What to save results as. Those that are only numbered go by position if the inputs did.
+    pub fn output_names(&self, signature: &Signature) -> Vec<SmolStr> {
+        let count = signature.outputs.len();
+        let is_positional = self.is_positional && signature.outputs == Signature::numbered(0, count).outputs;
+        if is_positional { (0..count).map(positional).collect() } else { signature.outputs.clone() }
+    }
+}
+
 /// A tensor for each input, found by name or else by position.
-pub fn inputs(function: &Function, arrays: &[Array]) -> Result<Vec<Tensor>> {
+fn inputs(function: &Function, arrays: &[Array]) -> Result<Vec<Tensor>> {
     let names = function.signature.as_ref().map_or(&[][..], |signature| &signature.inputs);
     let mismatch = || {
         let wanted = Vec::from_iter(names.iter().zip(function.input_types()).map(|(name, ty)| format!("{name}: {ty}")));

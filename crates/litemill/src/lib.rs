@@ -28,6 +28,6 @@ pub use inputs::InputShape;
 pub use litemill_tf::Selection;
 pub use opt::{PASSES, Pass, opt};
 pub use output::write_atomically;
-pub use run::{Outcome, run};
+pub use run::{Calls, Outcome, run};
 pub use source::supported_ops;
 pub use verify::{Against, Mismatch, Verdict, verify};

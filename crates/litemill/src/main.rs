@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::{Parser, Subcommand};
-use litemill::{Against, Dialect, Error, InputShape, Options, Selection};
+use litemill::{Against, Calls, Dialect, Error, InputShape, Options, Selection};
 use litemill_ir::{Context, Module};
 use litemill_mlir::Style;
 
@@ -76,12 +76,12 @@ enum Command {
     Run {
         /// A model in any format that convert reads
         model: PathBuf,
-        /// An array for each input, by its name or as arr_0, arr_1, ...
+        /// An array for each input, by its name or as arr_0, arr_1, ...; repeat it for a series of calls
         #[arg(long, value_name = "FEED.npz")]
-        inputs: Option<PathBuf>,
-        /// The file to save the outputs in
+        inputs: Vec<PathBuf>,
+        /// The file to save the last call's outputs in; repeat it for those of each call
         #[arg(short, long = "out", value_name = "OUT.npz")]
-        out: Option<PathBuf>,
+        out: Vec<PathBuf>,
         /// The signature to call [default: serving_default, or the only one]
         #[arg(long, value_name = "NAME")]
         signature: Option<String>,
@@ -156,7 +156,7 @@ fn run(command: Command) -> Result<(), Error> {
         }
         Command::Run { model, inputs, out, signature, repeat, .. } => {
             let selection = Selection { signatures: signature.into_iter().collect(), ..Selection::default() };
-            let outcome = litemill::run(&model, inputs.as_deref(), out.as_deref(), &selection, repeat)?;
+            let outcome = litemill::run(&model, &Calls { inputs, outputs: out, selection, repeats: repeat })?;
             to_stdout(|out| write!(out, "{outcome}"))
         }
         Command::Verify { model, other, inputs, expect, signatures, input_shapes, tolerance } => {

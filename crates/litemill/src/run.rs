@@ -1,7 +1,7 @@
 //! Evaluates a model without converting it.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use litemill_ir::{Context, Evaluator, Graph, Module, Op, Type, error, refusals};
@@ -10,43 +10,53 @@ use litemill_tf::{DEFAULT_SIGNATURE, Model, Selection};
 use litemill_tflite::Purpose;
 use smol_str::SmolStr;
 
-use crate::arrays::{self, Array};
 use crate::error::{Printable, count};
-use crate::{Error, feeds, output, source};
+use crate::feeds::Feed;
+use crate::{Error, arrays, output, source};
 
 /// How many elements of each output are shown.
 const MAX_SHOWN: usize = 6;
 
+/// Calls to make to a model, one after another.
+#[derive(Clone, Debug, Default)]
+pub struct Calls {
+    /// An `.npz` file for each call. A model that takes nothing needs none.
+    pub inputs: Vec<PathBuf>,
+    /// Where to save the results of the last calls.
+    pub outputs: Vec<PathBuf>,
+    pub selection: Selection,
+    /// How many more times to make the last call, to time it.
+    pub repeats: usize,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    pub outputs: Vec<(SmolStr, Tensor)>,
+    /// Those of each call.
+    pub outputs: Vec<Vec<(SmolStr, Tensor)>>,
     /// How many checks a test program has. All of them held.
     pub checks: usize,
     /// The time of the fastest repeated call.
     pub best: Option<Duration>,
 }
 
-/// Runs a model's default signature on the arrays in `inputs`, and saves its results in `out`.
+/// Calls a model's default signature. Its variables keep their values from one call to the next.
 ///
 /// A file of StableHLO's tests may have several programs. Then each function that takes nothing is run.
-/// Each is called `repeats` more times, to time it.
-pub fn run(
-    model: &Path,
-    inputs: Option<&Path>,
-    out: Option<&Path>,
-    selection: &Selection,
-    repeats: usize,
-) -> Result<Outcome, Error> {
-    out.into_iter().try_for_each(|out| output::refuse_to_replace(out, [Some(model), inputs].into_iter().flatten()))?;
-    let (arrays, mut outcome) = (inputs.map(arrays::read).transpose()?.unwrap_or_default(), Outcome::default());
-    for Model { module, checksums } in source::read_parts(model, selection)? {
+pub fn run(model: &Path, calls: &Calls) -> Result<Outcome, Error> {
+    if calls.outputs.len() > calls.inputs.len().max(1) {
+        return Err(Error::Usage("there are more files for outputs than for inputs".into()));
+    }
+    let sources = || calls.inputs.iter().map(PathBuf::as_path).chain([model]);
+    calls.outputs.iter().try_for_each(|out| output::refuse_to_replace(out, sources()))?;
+    let mut outcome = Outcome::default();
+    for Model { module, checksums } in source::read_parts(model, &calls.selection)? {
         checksums.verify()?;
-        for name in chosen(&module, inputs.is_some()).context(model.display())? {
-            call(model, only(&module, &name), (inputs.unwrap_or(model), &arrays), repeats, &mut outcome)?;
+        for name in chosen(&module, !calls.inputs.is_empty()).context(model.display())? {
+            call(model, only(&module, &name), calls, &mut outcome)?;
         }
     }
-    if let Some(out) = out {
-        output::write_atomically(out, |file| arrays::write(file, &outcome.outputs).context(out.display()))?;
+    for (out, results) in calls.outputs.iter().rev().zip(outcome.outputs.iter().rev()) {
+        output::write_atomically(out, |file| arrays::write(file, results).context(out.display()))?;
     }
     Ok(outcome)
 }
@@ -70,22 +80,24 @@ fn only(module: &Module, name: &str) -> Module {
     module
 }
 
-fn call(
-    path: &Path,
-    mut module: Module,
-    (feed, arrays): (&Path, &[Array]),
-    repeats: usize,
-    outcome: &mut Outcome,
-) -> Result<(), Error> {
-    let mut inputs = Vec::new();
+fn call(path: &Path, mut module: Module, calls: &Calls, outcome: &mut Outcome) -> Result<(), Error> {
+    let mut feeds = Vec::new();
     for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {
-        inputs = feeds::inputs(function, arrays).map_err(|error| match feed == path {
-            true => error!("{}: {error}; give it some with --inputs", path.display()),
-            false => error!("{}: {error}", feed.display()),
-        })?;
-        for (argument, input) in function.graph[Graph::ENTRY].arguments().to_vec().into_iter().zip(&inputs) {
+        feeds = calls.inputs.iter().map(|file| Feed::read(function, file)).collect::<Result<_, _>>()?;
+        if feeds.is_empty() {
+            feeds.push(
+                Feed::of(function, &[])
+                    .map_err(|error| error!("{}: {error}; give it some with --inputs", path.display()))?,
+            );
+        }
+        // The sizes that all calls share are fixed, so that arithmetic on them folds.
+        for (index, argument) in function.graph[Graph::ENTRY].arguments().to_vec().into_iter().enumerate() {
+            let mut types = feeds.iter().map(|feed| Type::of(&feed.inputs[index]));
+            let common = types
+                .try_fold(Type::of(&feeds[0].inputs[index]), |common, ty| common.join(&ty))
+                .context(path.display())?;
             if let Type::Tensor(_, shape) = &mut function.graph[argument].ty {
-                *shape = Type::of(input).shape().cloned();
+                *shape = common.shape().cloned();
             }
         }
     }
@@ -101,11 +113,14 @@ fn call(
     // Checks are about the program as it is written.
     let module = if checks > 0 { module } else { litemill_passes::simplify(&module).context(path.display())? };
     for (function, signature) in module.entries() {
-        let evaluate = || Evaluator::new(&module).call(function, inputs.clone()).context(path.display());
-        outcome.outputs = feeds::output_names(signature).into_iter().zip(evaluate()?).collect();
-        for _ in 0..repeats {
+        let mut evaluator = Evaluator::new(&module);
+        let mut evaluate = |feed: &Feed| evaluator.call(function, feed.inputs.clone()).context(path.display());
+        for feed in &feeds {
+            outcome.outputs.push(feed.output_names(signature).into_iter().zip(evaluate(feed)?).collect());
+        }
+        for feed in std::iter::repeat_n(feeds.last(), calls.repeats).flatten() {
             let start = Instant::now();
-            evaluate()?;
+            evaluate(feed)?;
             outcome.best = outcome.best.into_iter().chain([start.elapsed()]).min();
         }
     }
@@ -123,7 +138,7 @@ pub(crate) fn show(value: &Tensor, position: usize) -> String {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (name, value) in &self.outputs {
+        for (name, value) in self.outputs.iter().flatten() {
             let element = |position| show(value, position);
             let shown =
                 (0..value.len().min(MAX_SHOWN)).map(element).chain((value.len() > MAX_SHOWN).then(|| "...".into()));

@@ -8,6 +8,7 @@ use litemill_tf::{Model, Selection};
 use super::compare::{Difference, Leeway};
 use super::runner::{Runner, Stop};
 use super::{Call, Mismatch, Named, Recording, Verdict, require_lifted};
+use crate::feeds::Feed;
 use crate::{Error, InputShape, arrays, feeds, inputs, run, source};
 
 /// What a model is held against.
@@ -63,9 +64,10 @@ fn call(module: &Module, model: &Path, feed: Option<&Path>) -> Result<Call, Erro
     let signature = run::chosen(module, true).context(model.display())?.remove(0);
     let function =
         super::runner::function(module, &signature).ok_or_else(|| error!("there is no signature '{signature}'"))?;
-    let tensors = feeds::inputs(function, &feed.map(arrays::read).transpose()?.unwrap_or_default());
+    let feed =
+        feed.map_or_else(|| Feed::of(function, &[]).context(model.display()), |file| Feed::read(function, file))?;
     let names = function.signature.iter().flat_map(|signature| signature.inputs.clone());
-    let inputs = names.zip(tensors.context(feed.unwrap_or(model).display())?).collect();
+    let inputs = names.zip(feed.inputs).collect();
     let outputs = Runner::new(module).call(&signature, &inputs, None).map_err(|stop| match stop {
         Stop::Failed(error) => error!("{}: {error}", model.display()),
         stop => error!("{}: {stop}", model.display()),
