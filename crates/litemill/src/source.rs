@@ -96,7 +96,8 @@ pub fn lift_for(module: &Module, purpose: Purpose) -> Result<Module> {
 
 /// The same, with one more translation to ask.
 pub fn lift_with(module: &Module, purpose: Purpose, more: impl Translate + Sync) -> Result<Module> {
-    let others = ((litemill_tflite::Lifter(purpose), Lifter { checks: purpose == Purpose::Run }), more);
+    let litert = litemill_tflite::Lifter { purpose, read_flex: litemill_tf::read_node_attrs };
+    let others = ((litert, Lifter { checks: purpose == Purpose::Run }), more);
     let (variables, initializer) = (litemill_tflite::variables(module), litemill_tflite::initializer(module));
     if purpose == Purpose::Rewrite || variables.is_empty() && initializer.is_none() {
         return litemill_tf::lift(module, &others);

@@ -5,7 +5,7 @@ mod read;
 mod spec;
 
 pub use lift::{lift, supported_ops};
-pub use read::{Checksums, INITIALIZER, Model, Selection, map_file, read_graph_def, read_saved_model};
+pub use read::{Checksums, INITIALIZER, Model, Selection, map_file, read_graph_def, read_node_attrs, read_saved_model};
 
 /// The signature that runtimes call unless they are told another.
 pub const DEFAULT_SIGNATURE: &str = "serving_default";

@@ -3,6 +3,7 @@
 mod archive;
 mod builtins;
 mod dialect;
+mod flexbuffer;
 mod lift;
 mod lower;
 mod packing;

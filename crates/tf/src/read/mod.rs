@@ -22,7 +22,7 @@ pub use file::map_file;
 pub use graph_def::read_graph_def;
 pub use proto::{ConvolutionAxes, GatherAxes};
 pub use saved_model::{ASSETS, INITIALIZER, read_saved_model};
-pub use values::element_type;
+pub use values::{element_type, read_node_attrs};
 
 /// Which part of a model to read. What is empty takes its default.
 #[derive(Clone, Debug, Default)]

@@ -119,3 +119,8 @@ pub fn attrs(node: &proto::Node) -> Result<Attrs> {
     };
     node.attr.iter().filter(|entry| !entry.key.starts_with(b"_")).map(|entry| read(&entry.key, &entry.value)).collect()
 }
+
+/// The same, from the bytes of a node.
+pub fn read_node_attrs(node: Bytes) -> Result<Attrs> {
+    attrs(&decode(node)?)
+}

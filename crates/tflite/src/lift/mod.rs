@@ -1,6 +1,7 @@
 //! The meaning of each builtin, in core ops. One that means what an op of TensorFlow does is lifted as that op.
 
 mod constants;
+mod custom;
 mod elementwise;
 mod keep;
 mod layers;
@@ -12,15 +13,23 @@ mod state;
 
 use std::sync::LazyLock;
 
-use litemill_ir::{Attr, Op, Result, Site, Translate, Val, error};
+use litemill_ir::{Attr, Attrs, Op, Result, Site, Translate, Val, error};
+use litemill_tensor::Bytes;
 use rustc_hash::FxHashMap;
 
 use crate::builtins::Builtin;
 use node::{Lift, Node, Row};
 pub use state::{initializer, variables};
 
-const FAMILIES: &[&[Row]] =
-    &[constants::LIFTS, elementwise::LIFTS, movement::LIFTS, layers::LIFTS, recurrent::LIFTS, state::LIFTS];
+const FAMILIES: &[&[Row]] = &[
+    constants::LIFTS,
+    elementwise::LIFTS,
+    movement::LIFTS,
+    layers::LIFTS,
+    recurrent::LIFTS,
+    state::LIFTS,
+    custom::LIFTS,
+];
 
 static BY_NAME: LazyLock<FxHashMap<&str, Lift>> = LazyLock::new(|| {
     let rows = FAMILIES.iter().copied().flatten();
@@ -28,10 +37,9 @@ static BY_NAME: LazyLock<FxHashMap<&str, Lift>> = LazyLock::new(|| {
 });
 
 /// What the core ops are for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// A quantized op is the op on real numbers, which passes and targets understand.
-    #[default]
     Convert,
     /// It also rounds where and how LiteRT's kernel does.
     Run,
@@ -40,18 +48,22 @@ pub enum Purpose {
 }
 
 /// Lifts LiteRT's ops during a rebuild that also lifts TensorFlow's and StableHLO's.
-#[derive(Clone, Copy, Default)]
-pub struct Lifter(pub Purpose);
+#[derive(Clone, Copy)]
+pub struct Lifter {
+    pub purpose: Purpose,
+    /// Reads the attributes of the TensorFlow node that a Flex op holds.
+    pub read_flex: fn(Bytes) -> Result<Attrs>,
+}
 
 impl Translate for Lifter {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
         let Op::Foreign(op) = site.op else { return None };
         let name = op.name.strip_prefix("tfl.");
-        let (attrs, operands) = (&op.attrs, site.operands);
-        let node = Node { b: site.b, name: name.unwrap_or(&op.name), attrs, operands, site, purpose: self.0 };
+        let (attrs, operands, Lifter { purpose, read_flex }) = (&op.attrs, site.operands, *self);
+        let node = Node { b: site.b, name: name.unwrap_or(&op.name), attrs, operands, site, purpose, read_flex };
         let is_builtin = || name.is_some() || Builtin::named(&op.name).is_some();
         match (attrs.find("decomposition"), attrs.find("composite_attributes")) {
-            _ if self.0 == Purpose::Rewrite && is_builtin() => Some(keep::rewrite(&node)),
+            _ if purpose == Purpose::Rewrite && is_builtin() => Some(keep::rewrite(&node)),
             // Its attributes are packed for delegates. The runtime itself calls the function.
             (Some(Attr::Function(callee)), Some(Attr::String(_))) => Some(site.call(callee, operands)),
             _ => BY_NAME.contains_key(name?).then(|| lift(&node)),

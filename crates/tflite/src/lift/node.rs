@@ -1,6 +1,7 @@
 //! What a lift sees of its node.
 
 use litemill_ir::{AttrValue, Builder, Site};
+use litemill_tensor::Bytes;
 
 use super::prelude::*;
 
@@ -14,6 +15,7 @@ pub struct Node<'a, 'b> {
     pub operands: &'a [Val<'b>],
     pub site: &'a Site<'a, 'b>,
     pub purpose: Purpose,
+    pub read_flex: fn(Bytes) -> Result<Attrs>,
 }
 
 pub type Lift = for<'a, 'b> fn(&Node<'a, 'b>) -> Values<'b>;

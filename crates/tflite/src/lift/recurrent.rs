@@ -1,11 +1,13 @@
 //! Recurrent layers, which keep their state in variable tensors from one call to the next.
 
+use litemill_ir::Quantization;
+
 use super::layers::dense;
 use super::prelude::*;
-use super::quantized::{grid, quantize, real};
+use super::quantized::{Grid, grid, quantize, real};
 
-/// What an integer LSTM can hold before each gate.
-const GATE_LIMIT: f64 = 8.0;
+/// The step of the 16 bits that an integer LSTM has before each gate.
+const GATE_SCALE: f64 = 1.0 / 4096.0;
 
 /// The real numbers in the variable tensor that is an operand.
 fn recall<'b>(n: &Node<'_, 'b>, state: usize) -> Result<Val<'b>> {
@@ -14,17 +16,18 @@ fn recall<'b>(n: &Node<'_, 'b>, state: usize) -> Result<Val<'b>> {
     real(n, state, n.tf("ReadVariableOp", Attrs::default(), &[*handle])?[0])
 }
 
-fn stored<'b>(n: &Node<'_, 'b>, state: usize, x: Val<'b>) -> Val<'b> {
-    grid(n, state).map_or(x, |grid| quantize(n, x, grid))
+fn onto<'b>(n: &Node, x: Val<'b>, grid: &Grid) -> Val<'b> {
+    quantize(n, x, grid).dequantize(grid)
 }
 
 /// As the variable tensor would give it back.
-fn rounded<'b>(n: &Node<'_, 'b>, state: usize, x: Val<'b>) -> Result<Val<'b>> {
-    real(n, state, stored(n, state, x))
+fn rounded<'b>(n: &Node<'_, 'b>, state: usize, x: Val<'b>) -> Val<'b> {
+    grid(n, state).map_or(x, |grid| onto(n, x, grid))
 }
 
 fn remember<'b>(n: &Node<'_, 'b>, state: usize, x: Val<'b>) -> Result<()> {
-    n.tf("AssignVariableOp", Attrs::default(), &[n.operands[state], stored(n, state, x)]).map(drop)
+    let stored = grid(n, state).map_or(x, |grid| quantize(n, x, grid));
+    n.tf("AssignVariableOp", Attrs::default(), &[n.operands[state], stored]).map(drop)
 }
 
 /// One step: from its input and the states, to the new states. The first is also the output.
@@ -69,35 +72,44 @@ fn lstm<'b>(n: &Node<'_, 'b>, first: usize, states: [usize; 2], norms: &[Val<'b>
     );
     let (operand, is_integer) = (|index: usize| given(n.operands.get(first + index)), grid(n, 0).is_some());
     let extras: Vec<Attrs> = n.attr("intermediates").unwrap_or_default();
-    ensure!(!is_integer || extras.len() == 5, "an integer LSTM must have 5 intermediate tensors");
+    let grids = extras.iter().map(|extra| extra.get("tensor_type")).collect::<Result<Vec<Type>>>()?;
+    let gates = Grid::new(Quantization::per_tensor(DType::I16, GATE_SCALE, 0));
+    ensure!(!is_integer || grids.len() == 5, "an integer LSTM must have 5 intermediate tensors");
     let activate = |x: Val<'b>| if is_integer { Ok(x.tanh()) } else { n.activate(x) };
     let clip = |x: Val<'b>, name| n.attr(name).map(|limit: f64| if limit > 0.0 { x.clamp(-limit, limit) } else { x });
     scan(n, &states, backwards, &|x, state| {
         let gate = |gate: usize, peephole: Option<usize>, cell: Val<'b>| -> Result<Val<'b>> {
-            let sum = dense(n, x, first + gate)? + dense(n, state[0], first + 4 + gate)?;
-            let sum = peephole.and_then(operand).map_or(sum, |weights| sum + cell * weights);
-            let sum = given(norms.get(gate)).map_or(sum, |weights| normalize(sum) * weights);
-            let sum = operand(11 + gate).map_or(sum, |bias| sum + bias);
-            Ok(if is_integer { sum.clamp(-GATE_LIMIT, GATE_LIMIT) } else { sum })
+            // An integer kernel holds each partial sum in 16 bits, on a grid of the model's if it normalizes them.
+            let held = |sum, grid: Option<&Grid>| grid.filter(|_| is_integer).map_or(sum, |grid| onto(n, sum, grid));
+            let (norm, biased) = (given(norms.get(gate)), |sum| operand(11 + gate).map_or(sum, |bias| sum + bias));
+            let (grid, own) =
+                (norm.map_or(Some(&gates), |_| grids.get(gate)?.quantization()), dense(n, x, first + gate)?);
+            let own = held(if norm.is_some() { own } else { biased(own) }, grid);
+            let sum = held(own + dense(n, state[0], first + 4 + gate)?, grid);
+            let sum = peephole.and_then(operand).map_or(sum, |weights| held(sum + cell * weights, grid));
+            Ok(norm.map_or(sum, |weights| held(biased(normalize(sum, is_integer) * weights), Some(&gates))))
         };
         let forget = gate(1, Some(9), state[1])?.sigmoid();
         let input = if operand(0).is_some() { gate(0, Some(8), state[1])?.sigmoid() } else { 1.0 - forget };
         let cell = clip(forget * state[1] + input * activate(gate(2, None, state[1])?)?, "cell_clip")?;
-        let cell = rounded(n, states[1], cell)?;
+        let cell = rounded(n, states[1], cell);
         let mut output = gate(3, Some(10), cell)?.sigmoid() * activate(cell)?;
         if operand(15).is_some() {
-            let hidden = extras.get(4).and_then(|own| own.get::<Type>("tensor_type").ok()?.quantization().cloned());
-            output = hidden.filter(|_| is_integer).map_or(output, |grid| quantize(n, output, &grid).dequantize(&grid));
+            output = grids
+                .get(4)
+                .and_then(Type::quantization)
+                .filter(|_| is_integer)
+                .map_or(output, |grid| onto(n, output, grid));
             let projected = dense(n, output, first + 15)?;
             output = clip(operand(16).map_or(projected, |bias| projected + bias), "proj_clip")?;
         }
-        Ok(vec![rounded(n, states[0], output)?, cell])
+        Ok(vec![rounded(n, states[0], output), cell])
     })
 }
 
-fn normalize(x: Val) -> Val {
+fn normalize(x: Val, is_integer: bool) -> Val {
     let centered = x - x.reduce(Reduction::Mean, &[1], true);
-    centered * (centered.square().reduce(Reduction::Mean, &[1], true) + 1e-8).rsqrt()
+    centered * (centered.square().reduce(Reduction::Mean, &[1], true) + if is_integer { 1e-20 } else { 1e-8 }).rsqrt()
 }
 
 /// `rest` are the operands for a second input.
@@ -110,7 +122,7 @@ fn both_ways<'b>(n: &Node<'_, 'b>, rest: &[Val<'b>], run: impl Fn(bool) -> Resul
 /// Each filter remembers its last few results, and weighs them. Then each `rank` filters are summed.
 fn svdf<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: Val<'b>, bias: Option<Val<'b>>) -> Result<Val<'b>> {
     let ([filters, memory], batch, rank) = (weights.dims()?, x.dim(0), n.attr::<usize>("rank")?.max(1));
-    let (old, newest) = (recall(n, 4)?, rounded(n, 4, dense(n, x, 1)?)?);
+    let (old, newest) = (recall(n, 4)?, rounded(n, 4, dense(n, x, 1)?));
     let kept = old.reshape(&dims![&batch, &filters, &memory]).narrow(2, 1, &memory - 1);
     let state = n.b.concat(&[kept, newest.expand(2)], 2);
     remember(n, 4, state.reshape(&old.shape()))?;

@@ -6,7 +6,7 @@ use smol_str::format_smolstr;
 
 use super::prelude::*;
 use crate::builtins::{ASSIGN_VARIABLE, BLANK, CALL_ONCE, VAR_HANDLE};
-use crate::dialect::{CUSTOM_CODE, notes};
+use crate::dialect::notes;
 
 const INIT_FUNCTION: &str = "session_init_function";
 
@@ -84,7 +84,6 @@ lifts!(match op {
             "a model can have only one initializer"
         )
     },
-    custom => |n, [..]| Err::<(), _>(error!("the custom op '{}' is not known", n.attr::<SmolStr>(CUSTOM_CODE)?))?,
 
     pseudo_tensor => |n, []| {
         let (graph, node) = n.site.source();

@@ -2,7 +2,7 @@
 
 use flatbuffers::FlatBufferBuilder;
 use indexmap::IndexSet;
-use litemill_ir::{Attrs, Module, Result};
+use litemill_ir::{Attrs, Module, Result, ensure};
 use litemill_tensor::{Bytes, Tensor};
 use rustc_hash::FxBuildHasher;
 use smol_str::SmolStr;
@@ -10,13 +10,16 @@ use smol_str::SmolStr;
 use super::buffers::Buffers;
 use super::subgraphs::{Operator, Subgraph};
 use super::tables::{Cell, Owner, Table};
-use crate::builtins::{CUSTOM, SECOND_UNION};
+use crate::builtins::{CUSTOM, RESHAPE, SECOND_UNION};
 use crate::dialect::*;
 use crate::releases::{MIN_RUNTIME_VERSION, oldest_runtime};
 use crate::schema::{self, OPERATOR, OPTIONS_SLOTS};
 
 /// The first field that held an operator's code has one byte.
 const MAX_OLD_CODE: i32 = 127;
+
+/// The custom op whose options hold the position of its code.
+const PRECOMPILED: &str = "DISPATCH_OP";
 
 /// Writes a table from its fields, each after its number.
 macro_rules! table {
@@ -113,13 +116,18 @@ impl Writer<'_> {
 
     fn operator(&mut self, subgraph: &Subgraph, operator: &Operator) -> Result<Table> {
         let (graph, builtin, attrs) = (&subgraph.function.graph, operator.builtin, &operator.op.attrs);
-        let custom = (*builtin == CUSTOM).then(|| attrs.get(CUSTOM_CODE)).transpose()?;
+        let custom: Option<SmolStr> = (*builtin == CUSTOM).then(|| attrs.get(CUSTOM_CODE)).transpose()?;
+        ensure!(
+            custom.as_deref() != Some(PRECOMPILED),
+            "it is compiled for an NPU, whose code cannot move in the file"
+        );
         let code = self.codes.insert_full((builtin.code, version(builtin, graph, operator.node), custom)).0;
         let result = graph[operator.node].results().first().map(|&result| &graph[result].ty);
         let (owner, (kind, fields)) = (Owner { result, regions: &operator.regions }, builtin.options);
         let mut cells = self.cells(OPERATOR, attrs, &owner)?;
         let options = self.cells(fields, attrs, &owner)?;
-        if !options.is_empty() {
+        // Old runtimes take an empty table for a shape that is missing.
+        if kind != 0 && (*builtin != RESHAPE || !options.is_empty()) {
             let slot = OPTIONS_SLOTS[usize::from(kind / SECOND_UNION)];
             cells.extend([(slot, Cell::Byte(kind as u8)), (slot + 1, self.table(options).into())]);
         }
