@@ -94,7 +94,7 @@ def reductions(x, i, boxes):
         *(tf.cumsum(x, 1, True, True), *tf.math.top_k(x, 2), *tf.unique(i), tf.math.segment_sum(x, i)),
         *(segment(x, i, 3) for segment in segments),
         *(tf.math.real(spectrum), tf.math.imag(spectrum), tf.abs(spectrum)),
-        *tf.image.non_max_suppression_with_scores(boxes, x[:, 0], 3, 0.1, soft_nms_sigma=0.5),
+        *tf.image.non_max_suppression_with_scores(boxes, tf.abs(x[:, 0]), 3, 0.1, soft_nms_sigma=0.5),
         *raw.NonMaxSuppressionV4(
             boxes=boxes, scores=x[:, 1], max_output_size=4, iou_threshold=0.1, score_threshold=0.0, pad_to_max_output_size=True
         ),

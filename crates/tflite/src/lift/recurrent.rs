@@ -77,7 +77,7 @@ fn lstm<'b>(n: &Node<'_, 'b>, first: usize, states: [usize; 2], norms: &[Val<'b>
     ensure!(!is_integer || grids.len() == 5, "an integer LSTM must have 5 intermediate tensors");
     let activate = |x: Val<'b>| if is_integer { Ok(x.tanh()) } else { n.activate(x) };
     let clip = |x: Val<'b>, name| n.attr(name).map(|limit: f64| if limit > 0.0 { x.clamp(-limit, limit) } else { x });
-    scan(n, &states, backwards, &|x, state| {
+    let outputs = scan(n, &states, backwards, &|x, state| {
         let gate = |gate: usize, peephole: Option<usize>, cell: Val<'b>| -> Result<Val<'b>> {
             // An integer kernel holds each partial sum in 16 bits, on a grid of the model's if it normalizes them.
             let held = |sum, grid: Option<&Grid>| grid.filter(|_| is_integer).map_or(sum, |grid| onto(n, sum, grid));
@@ -104,7 +104,11 @@ fn lstm<'b>(n: &Node<'_, 'b>, first: usize, states: [usize; 2], norms: &[Val<'b>
             output = clip(operand(16).map_or(projected, |bias| projected + bias), "proj_clip")?;
         }
         Ok(vec![rounded(n, states[0], output), cell])
-    })
+    })?;
+    // The kernel copies the integers of its state, even to a result that has another scale.
+    let grids =
+        grid(n, states[0]).zip(n.declared()?.quantization()).filter(|(own, result)| own.storage == result.storage);
+    Ok(grids.map_or(outputs, |(own, result)| quantize(n, outputs, own).dequantize(result)))
 }
 
 fn normalize(x: Val, is_integer: bool) -> Val {
