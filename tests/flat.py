@@ -62,7 +62,13 @@ class Flat:
         code = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
         custom = None if hasattr(schema.BuiltinOperator, name) else name
         self.model.operatorCodes.append(
-            make("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127), customCode=custom, version=version)
+            make(
+                "OperatorCode",
+                builtinCode=code,
+                deprecatedBuiltinCode=min(code, 127),
+                customCode=custom,
+                version=version,
+            )
         )
         inputs = [self.constant(x) if isinstance(x, np.ndarray) else x for x in inputs]
         op = make("Operator", opcodeIndex=len(self.model.operatorCodes) - 1, inputs=inputs, outputs=outputs)

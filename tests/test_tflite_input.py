@@ -77,7 +77,10 @@ def arithmetic(x, y, i):
         *(getattr(tf.math, name)(x * 3) for name in names),
         *(getattr(tf.math, name)(x, y) for name in pairs + tests),
         *(getattr(tf.math, name)(x + 2) for name in ["log", "sqrt", "rsqrt"]),
-        *(getattr(tf.nn, name)(x * 7) for name in ["relu", "relu6", "elu", "gelu", "leaky_relu", "softmax", "log_softmax"]),
+        *(
+            getattr(tf.nn, name)(x * 7)
+            for name in ["relu", "relu6", "elu", "gelu", "leaky_relu", "softmax", "log_softmax"]
+        ),
         *((x + 2) ** y, tf.add_n([x, y, x]), tf.where(x > y, x, y), tf.where(x > 0, x, 2.0)),
         *((x > 0) & (y > 0), (x > 0) | (y > 0), ~tf.cast(i, tf.bool), i ^ 5, tf.bitwise.right_shift(i, 1)),
         *(tf.maximum(tf.minimum(y, 1.0), -1.0), tf.maximum(tf.minimum(y, 1.0), 0.0), y * tf.nn.relu6(y + 3) * (1 / 6)),
@@ -96,7 +99,12 @@ def reductions(x, i, boxes):
         *(tf.math.real(spectrum), tf.math.imag(spectrum), tf.abs(spectrum)),
         *tf.image.non_max_suppression_with_scores(boxes, tf.abs(x[:, 0]), 3, 0.1, soft_nms_sigma=0.5),
         *raw.NonMaxSuppressionV4(
-            boxes=boxes, scores=x[:, 1], max_output_size=4, iou_threshold=0.1, score_threshold=0.0, pad_to_max_output_size=True
+            boxes=boxes,
+            scores=x[:, 1],
+            max_output_size=4,
+            iou_threshold=0.1,
+            score_threshold=0.0,
+            pad_to_max_output_size=True,
         ),
     ]
 
@@ -106,15 +114,33 @@ def movement(x, i):
     blocks = tf.space_to_batch(x, [2, 2], [[1, 1], [0, 0]])
     return [
         *(tf.reshape(x, [count, -1]), tf.expand_dims(x, 1), tf.squeeze(x[:, :1], 1), tf.transpose(x, [0, 3, 1, 2])),
-        *(tf.tile(x, [1, 2, 1, 1]), tf.reverse(x, [1]), tf.stack([x, -x], 2), *tf.unstack(x, axis=3), tf.concat([x, x], -1)),
-        *(*tf.split(x, 2, 3), *tf.split(x, [1, 3], 2), tf.slice(x, [0, 1, 0, 1], [-1, 2, 3, -1]), x[..., ::-2, tf.newaxis, 1]),
+        *(
+            tf.tile(x, [1, 2, 1, 1]),
+            tf.reverse(x, [1]),
+            tf.stack([x, -x], 2),
+            *tf.unstack(x, axis=3),
+            tf.concat([x, x], -1),
+        ),
+        *(
+            *tf.split(x, 2, 3),
+            *tf.split(x, [1, 3], 2),
+            tf.slice(x, [0, 1, 0, 1], [-1, 2, 3, -1]),
+            x[..., ::-2, tf.newaxis, 1],
+        ),
         *(tf.pad(x, amounts), tf.pad(x, amounts, constant_values=3), tf.pad(x, amounts, "REFLECT")),
-        *(tf.nn.space_to_depth(x, 2), tf.nn.depth_to_space(x, 2), blocks, tf.batch_to_space(-blocks, [2, 2], [[0, 1], [0, 0]])),
+        *(
+            tf.nn.space_to_depth(x, 2),
+            tf.nn.depth_to_space(x, 2),
+            blocks,
+            tf.batch_to_space(-blocks, [2, 2], [[0, 1], [0, 0]]),
+        ),
         *(tf.gather(x, i, axis=2), tf.gather_nd(x, i[:, None]), tf.where(x > 0), tf.one_hot(i, 3), tf.range(count)),
         *(tf.fill([count, 2], 1.5), tf.zeros_like(x), tf.scatter_nd(i[:, None], x, [3, 4, 4, 4])),
         *(tf.linalg.diag(x), tf.linalg.set_diag(x, x[..., 0]), tf.reverse_sequence(x, i + 2, 1, 0)),
         tf.broadcast_to(x[:, :1], tf.broadcast_dynamic_shape(tf.shape(x), [4, 1, 1])),
-        raw.SparseToDense(sparse_indices=i, output_shape=[4], sparse_values=2.0, default_value=1.0, validate_indices=False),
+        raw.SparseToDense(
+            sparse_indices=i, output_shape=[4], sparse_values=2.0, default_value=1.0, validate_indices=False
+        ),
     ]
 
 
@@ -246,9 +272,23 @@ def test_recurrent_layers(tmp_path):
     norms = [floats(4) for _ in range(4)]
     m.op("LSTM", [step, *lstm_weights(), *states(2, 4), *norms], [m.output([2, 2])], "LSTM", cellClip=0.5, **tanh)
     inputs = [steps, *lstm_weights(True), *states(2, 4)]
-    m.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, [m.output([2, 5, 2])], "UnidirectionalSequenceLSTM", projClip=0.7, **tanh)
+    m.op(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM",
+        inputs,
+        [m.output([2, 5, 2])],
+        "UnidirectionalSequenceLSTM",
+        projClip=0.7,
+        **tanh,
+    )
     inputs = [steps, *lstm_weights(), *lstm_weights(), *states(2, 4, 2, 4, batch=5), *[-1] * 9]
-    m.op("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, [m.output([2, 5, 4])], "BidirectionalSequenceLSTM", mergeOutputs=True, **tanh)
+    m.op(
+        "BIDIRECTIONAL_SEQUENCE_LSTM",
+        inputs,
+        [m.output([2, 5, 4])],
+        "BidirectionalSequenceLSTM",
+        mergeOutputs=True,
+        **tanh,
+    )
     m.op("SVDF", [step, floats(4, 3), floats(4, 5), floats(2), *states(20)], [m.output([2, 2])], "SVDF", rank=2)
     model = m.save(tmp_path)
     check(model, m.feed)
@@ -283,7 +323,13 @@ def test_stablehlo_builtins(tmp_path):
     m.op("STABLEHLO_MULTIPLY", [x, x], [m.output([4, 4])])
     padding = {"edgePaddingLow": [1, 0], "edgePaddingHigh": [0, -1], "interiorPadding": [0, 1]}
     m.op("STABLEHLO_PAD", [x, lowest], [m.output([5, 6])], "StablehloPad", **padding)
-    axes = {"offsetDims": [1], "collapsedSliceDims": [0], "startIndexMap": [0], "indexVectorDim": 1, "sliceSizes": [1, 4]}
+    axes = {
+        "offsetDims": [1],
+        "collapsedSliceDims": [0],
+        "startIndexMap": [0],
+        "indexVectorDim": 1,
+        "sliceSizes": [1, 4],
+    }
     m.op("STABLEHLO_GATHER", [x, ints([3], [1])], [m.output([2, 4])], "StablehloGather", **axes)
     window = {"windowDimensions": [2, 2], "windowStrides": [2, 1], "baseDilations": [1, 1], "windowDilations": [1, 1]}
     window |= {"padding": [0] * 4, "bodySubgraphIndex": 1}
@@ -302,7 +348,9 @@ def test_int4_blockwise_and_sparse_weights(tmp_path):
     x, rows = m.input(floats(2, 32)), m.input(ints(3, 1))
     table = m.constant(nibbles(small), (4, 32), "int4", quantization=scales([0.5, 0.25, 1, 2]))
     m.op("EMBEDDING_LOOKUP", [rows, table], [m.output([2, 32])], version=4)
-    blocks = make("BlockwiseQuantization", scales=m.constant(np.float16([[0.5], [2], [1], [4]])), zeroPoints=-1, blockSize=32)
+    blocks = make(
+        "BlockwiseQuantization", scales=m.constant(np.float16([[0.5], [2], [1], [4]])), zeroPoints=-1, blockSize=32
+    )
     grid = make("QuantizationParameters", detailsType=2, details=blocks)
     table = m.constant(nibbles(small), (4, 32), "int4", quantization=grid)
     m.op("EMBEDDING_LOOKUP", [rows, table], [m.output([2, 32])], version=4)
@@ -320,7 +368,10 @@ def test_int4_blockwise_and_sparse_weights(tmp_path):
 
 def test_a_gather_from_int4_is_folded(tmp_path):
     m, small = Flat(), RANDOM.integers(-8, 8, (5, 6))
-    table, picked = m.constant(nibbles(small), (5, 6), "int4", quantization=scales(0.5)), m.tensor([2, 6], "int4", quantization=scales(0.5))
+    table, picked = (
+        m.constant(nibbles(small), (5, 6), "int4", quantization=scales(0.5)),
+        m.tensor([2, 6], "int4", quantization=scales(0.5)),
+    )
     m.op("GATHER", [table, ints(4, 1)], [picked], "Gather", version=7)
     m.op("DEQUANTIZE", [picked], [m.output([2, 6])], version=6)
     optimized = convert(m.save(tmp_path), tmp_path / "optimized.tflite")
@@ -335,7 +386,9 @@ def test_detection(tmp_path, regular):
     op = m.op("TFLite_Detection_PostProcess", inputs, [m.output([]) for _ in range(4)])
     options = {"max_detections": 6, "max_classes_per_detection": 1, "detections_per_class": 3, "num_classes": 3}
     options |= {"nms_score_threshold": 0.3, "nms_iou_threshold": 0.4, "use_regular_nms": regular}
-    op.customOptions = list(flexbuffers.Dumps(options | {"y_scale": 10.0, "x_scale": 10.0, "h_scale": 5.0, "w_scale": 5.0}))
+    op.customOptions = list(
+        flexbuffers.Dumps(options | {"y_scale": 10.0, "x_scale": 10.0, "h_scale": 5.0, "w_scale": 5.0})
+    )
     check(m.save(tmp_path), m.feed)
 
 
@@ -343,7 +396,9 @@ def test_flex_ops_are_kept_and_evaluated(tmp_path):
     spec, x = tf.lite.TargetSpec([tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]), floats(3, 3)
     model, feed = converted(tmp_path, lambda x: tf.math.cumprod(x, 1, reverse=True) + 1, [x], target_spec=spec)
     assert_same(evaluate(model, feed)[0], tf.math.cumprod(x, 1, reverse=True) + 1)
-    [options] = {litert.read(file).subgraphs[0].operators[0].customOptions.tobytes() for file in (model, *rewritten(model))}
+    [options] = {
+        litert.read(file).subgraphs[0].operators[0].customOptions.tobytes() for file in (model, *rewritten(model))
+    }
     assert b"Cumprod" in options
 
 
@@ -363,10 +418,17 @@ def test_optimizing_keeps_what_is_not_arithmetic(tmp_path):
         archive.writestr("labels.txt", "cat\ndog\n")
     for file in rewritten(model):
         read = litert.read(file)
-        graph, metadata = read.subgraphs[0], {own.name: read.buffers[own.buffer].data.tobytes() for own in read.metadata}
+        graph, metadata = (
+            read.subgraphs[0],
+            {own.name: read.buffers[own.buffer].data.tobytes() for own in read.metadata},
+        )
         assert metadata == {b"TFLITE_METADATA": b"\0about", b"min_runtime_version": metadata[b"min_runtime_version"]}
         assert (read.description, read.signatureDefs or []) == (b"by hand", [])
-        [x], [y], mine = (graph.tensors[i] for i in graph.inputs), (graph.tensors[i] for i in graph.outputs), graph.operators[-2]
+        [x], [y], mine = (
+            (graph.tensors[i] for i in graph.inputs),
+            (graph.tensors[i] for i in graph.outputs),
+            graph.operators[-2],
+        )
         assert (x.name, list(x.quantization.max), y.name) == (b"t0", [1.0], b"t6")
         code = read.operatorCodes[mine.opcodeIndex]
         assert (code.customCode, code.version, list(mine.customOptions)) == (b"Mine", 3, [0, 255, 7])
@@ -385,10 +447,36 @@ def test_buffers_outside_the_flatbuffer(tmp_path):
     m.model.buffers[1], model = make("Buffer", offset=1024, size=weights.nbytes), tmp_path / "model.tflite"
     model.write_bytes(m.bytes().ljust(1024, b"\0") + weights.tobytes())
     written = litert.read(check(model, m.feed))
-    assert written.buffers[written.metadata[0].buffer].data.tobytes().startswith((b"1.5.0\0", b"2.3.0\0"))
+    assert written.buffers[written.metadata[0].buffer].data.tobytes() == b"1.5.0".ljust(16, b"\0")
     model.write_bytes(model.read_bytes()[:-1])
     with pytest.raises(Refused, match="tensor 2 't2': buffer 1: its 24 bytes at 1024 are beyond the end"):
         convert(model, tmp_path / "out.tflite")
+
+
+def test_the_oldest_runtime_is_the_one_that_tensorflow_gives(tmp_path):
+    model, _ = converted(tmp_path, lambda x: tf.nn.gelu(x @ x), [floats(2, 3, 3)])
+    reads = [litert.read(file) for file in (model, *rewritten(model))]
+    entries = [(read, own) for read in reads for own in read.metadata if own.name == b"min_runtime_version"]
+    assert [read.buffers[own.buffer].data.tobytes() for read, own in entries] == [b"2.9.0".ljust(16, b"\0")] * 3
+
+
+def test_random_numbers(tmp_path):
+    m = Flat()
+    m.op("RANDOM_UNIFORM", [ints(4000)], [m.output([4000])], "Random", seed=1, seed2=2)
+    m.op("RANDOM_STANDARD_NORMAL", [ints(4000)], [m.output([4000])], "Random", seed=1, seed2=2)
+    m.op(
+        "MULTINOMIAL",
+        [np.float32([[0, 1, 2]]), ints(4000).reshape(())],
+        [m.output([1, 4000], "int32")],
+        "Random",
+        seed=1,
+    )
+    model = m.save(tmp_path)
+    [wanted] = litert.invoke(model, [[]])
+    for file in rewritten(model):
+        np.testing.assert_equal(litert.invoke(file, [[]])[0], wanted)
+    for found, drawn in zip(evaluate(model, []), wanted, strict=True):
+        np.testing.assert_allclose([found.mean(), found.std()], [drawn.mean(), drawn.std()], atol=0.1)
 
 
 def test_a_subgraph_that_runs_itself_is_refused(tmp_path):

@@ -48,6 +48,7 @@ impl Translate for Splitter {
                 | Op::Bitcast(_)
                 | Op::Expect(_)
                 | Op::Probe(_)
+                | Op::Opaque(_)
                 | Op::Foreign(_)
         );
         (makes_complex || !passes_along && site.operands.iter().any(is_complex)).then(|| Ok(vec![split(site)?]))

@@ -5,15 +5,16 @@ use super::prelude::*;
 use crate::builtins::NO_VALUE;
 use crate::dialect::{NONE, notes};
 
-/// How large a sparse tensor may become. The file need not hold anything of its size.
-const MAX_DENSE_ELEMENTS: usize = 1 << 28;
+/// How many elements a sparse tensor may have, and how many more for each that it stores.
+const FREE_ELEMENTS: usize = 1 << 24;
+const MAX_EXPANSION: usize = 1 << 10;
 
 fn constant(n: &Node) -> Result<Tensor> {
     let ((graph, node), value, ty) = (n.site.source(), n.attr::<Tensor>("value")?, n.declared()?);
     let Some(sparsity) = notes(graph, graph[node].results()[0]).remove("sparsity") else { return Ok(value) };
-    let shape = ty
-        .static_shape()
-        .filter(|shape| Tensor::size_of(DType::U8, shape).is_some_and(|count| count <= MAX_DENSE_ELEMENTS));
+    let shape = ty.static_shape().filter(|shape| {
+        Tensor::size_of(DType::U8, shape).is_some_and(|count| count <= FREE_ELEMENTS + MAX_EXPANSION * value.len())
+    });
     let dense =
         densify(&value, &shape.ok_or_else(|| error!("a sparse tensor cannot be {ty}"))?, &sparsity.read("sparsity")?);
     dense.ok_or_else(|| error!("its sparse layout is damaged"))
@@ -34,7 +35,7 @@ fn densify(stored: &Tensor, shape: &[usize], sparsity: &Attrs) -> Option<Tensor>
     }
     let (count, mut places) = (shape.iter().product::<usize>(), vec![0]);
     for (&axis, level) in order.iter().zip(&levels) {
-        let (size, stride) = (*sizes.get(axis)?, strides[axis]);
+        let (size, stride) = (*sizes.get(axis).filter(|&&size| size <= count)?, strides[axis]);
         let numbers = |name| match level.get::<Attrs>(name).ok()?.remove("values")? {
             Attr::DenseArray(values) => Some(values.values::<u32>().into_owned()),
             _ => None,

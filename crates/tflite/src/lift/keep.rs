@@ -14,6 +14,19 @@ use crate::dialect::{NONE, notes};
 /// How much larger than its operands a folded constant may be.
 const MAX_GROWTH: usize = 1 << 10;
 
+/// Lowering reaches these only through reshapes, casts or guards, and no rule gains from seeing them.
+static ADAPTED: [&Builtin; 9] = [
+    &ARG_MAX,
+    &ARG_MIN,
+    &SCATTER_ND,
+    &UNSORTED_SEGMENT_PROD,
+    &UNSORTED_SEGMENT_MAX,
+    &UNSORTED_SEGMENT_MIN,
+    &RFFT2D,
+    &REAL,
+    &IMAG,
+];
+
 pub fn opaque<'b>(
     b: &'b Builder,
     op: &str,
@@ -127,9 +140,11 @@ fn comes_back(n: &Node, results: &[Val]) -> bool {
     let is_guarded = !n.operands.iter().any(|x| x.is_constant())
         && (*builtin == MAXIMUM || *builtin == MINIMUM || *builtin == DIV && is_returned());
     let has_kernel = builtin.is_lowered_to()
-        && data.and_then(|ty| ty.dtype()).is_some_and(|dtype| builtin.takes(dtype) && dtype != DType::F64)
+        && data
+            .and_then(|ty| ty.dtype())
+            .is_some_and(|dtype| builtin.takes(dtype) && dtype != DType::F64 && !dtype.is_complex())
         && results.iter().all(|y| y.ty().dims().count() <= builtin.max_rank);
-    has_kernel && !is_guarded
+    has_kernel && !is_guarded && !ADAPTED.contains(&builtin)
         || [&SQUEEZE, &EXPAND_DIMS].contains(&builtin)
         || results.iter().all(|y| y.known().is_some())
 }

@@ -16,10 +16,14 @@ fn window(n: &Node, letters: &str) -> Result<Window> {
     })
 }
 
+/// `x` as a hybrid kernel for products sees it.
+fn by_rows<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: usize) -> Result<Val<'b>> {
+    dynamic(n, x, weights, &[x.axis(-1)?], n.flag("asymmetric_quantize_inputs"))
+}
+
 /// `x` times the transpose of the matrix that is an operand.
 pub fn dense<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: usize) -> Result<Val<'b>> {
-    let x = dynamic(n, x, weights, &[x.axis(-1)?], n.flag("asymmetric_quantize_inputs"))?;
-    Ok(x.matmul(n.operands[weights].transpose(&[1, 0])))
+    Ok(by_rows(n, x, weights)?.matmul(n.operands[weights].transpose(&[1, 0])))
 }
 
 fn fully_connected<'b>(n: &Node<'_, 'b>, weights: Val<'b>) -> Result<Val<'b>> {
@@ -28,8 +32,7 @@ fn fully_connected<'b>(n: &Node<'_, 'b>, weights: Val<'b>) -> Result<Val<'b>> {
     n.fused(layer(n, [0, 1, 2], |x, weights| {
         let is_kept = n.flag("keep_num_dims") || x.rank() == 2 && x.dim(1) == depth;
         let x = if is_kept { x } else { x.reshape(&dims![x.count().floor_div(depth.larger(1)), &depth]) };
-        let x = dynamic(n, x, 1, &[x.axis(-1)?], n.flag("asymmetric_quantize_inputs"))?;
-        Ok(x.matmul(weights.transpose(&[1, 0])))
+        Ok(by_rows(n, x, 1)?.matmul(weights.transpose(&[1, 0])))
     })?)
 }
 

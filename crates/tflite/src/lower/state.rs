@@ -20,7 +20,8 @@ pub(super) fn tables(module: &Module) -> Vec<Tensor> {
 pub(super) fn initializer(module: &Module, tables: &[Tensor]) -> Option<Function> {
     let b = Builder::default();
     for (id, keys) in tables.iter().enumerate() {
-        let operands = [table(&b, id), b.constant(keys.clone()), b.constant(Tensor::vector(0..keys.len() as i64))];
+        let operands =
+            [table(&b, module, id), b.constant(keys.clone()), b.constant(Tensor::vector(0..keys.len() as i64))];
         b.foreign(foreign(&HASHTABLE_IMPORT, Attrs::default(), Effect::Write), &operands, Vec::new(), &[]);
     }
     for variable in &module.variables {
@@ -89,14 +90,16 @@ pub(super) fn write<'b>(s: &Site<'_, 'b>, op: &Write, value: Val<'b>) -> Result<
     Ok(s.b.foreign(builtin, &[handle(s.b, &op.variable), stored], Vec::new(), &[]))
 }
 
-fn table(b: &Builder, id: usize) -> Val<'_> {
+/// The runtime numbers variables from 0, and keeps them in one map with the tables.
+fn table<'b>(b: &'b Builder, module: &Module, index: usize) -> Val<'b> {
+    let id = module.variables.len() + index;
     let attrs = attrs! { table_id: id as i32, key_dtype: DType::String, value_dtype: DType::I64 };
     b.foreign(foreign(&HASHTABLE, attrs, Effect::Read), &[], vec![resource_type(&[Dim::ONE])], &[])[0]
 }
 
 pub(super) fn look_up<'b>(s: &Site<'_, 'b>, op: &Lookup, keys: Val<'b>) -> Val<'b> {
     let id = s.lowering.tables.iter().position(|own| *own == op.keys).unwrap_or_default();
-    let operands = [table(s.b, id), keys, s.b.constant(Tensor::vector([-1i64]))];
+    let operands = [table(s.b, s.lowering.module, id), keys, s.b.constant(Tensor::vector([-1i64]))];
     s.b.foreign(foreign(&HASHTABLE_FIND, Attrs::default(), Effect::Read), &operands, vec![s.y().ty()], &[])[0]
 }
 

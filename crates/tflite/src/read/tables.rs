@@ -60,7 +60,7 @@ impl<'f> Subgraph<'_, 'f> {
             Field::Long => Ok((number(8)? as i64).to_attr()),
             Field::Float => Ok(f32::from_bits(number(4)? as u32).to_attr()),
             Field::Flag => Ok(Attr::Bool(number(1)? != 0)),
-            Field::Text => contents(1).map(Attr::String),
+            Field::Text => contents(1).and_then(|text: Bytes| self.file.spend(text.len()).map(|()| Attr::String(text))),
             Field::Vector(dtype) => {
                 let bytes: Bytes = contents(dtype.size())?;
                 self.file.spend(bytes.len())?;
