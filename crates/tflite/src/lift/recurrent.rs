@@ -95,11 +95,15 @@ fn lstm<'b>(n: &Node<'_, 'b>, first: usize, states: [usize; 2], norms: &[Val<'b>
         let cell = rounded(n, states[1], cell);
         let mut output = gate(3, Some(10), cell)?.sigmoid() * activate(cell)?;
         if operand(15).is_some() {
-            output = grids
-                .get(4)
-                .and_then(Type::quantization)
-                .filter(|_| is_integer)
-                .map_or(output, |grid| onto(n, output, grid));
+            // The kernel takes the zero point of what it projects with the opposite sign.
+            let opposite = |own: &Grid| {
+                Grid::new(Quantization {
+                    zero_points: vec![own.zero_points[0].saturating_neg()],
+                    ..Quantization::clone(own)
+                })
+            };
+            let hidden = grids.get(4).and_then(Type::quantization).filter(|_| is_integer).map(opposite);
+            output = hidden.map_or(output, |grid| onto(n, output, &grid));
             let projected = dense(n, output, first + 15)?;
             output = clip(operand(16).map_or(projected, |bias| projected + bias), "proj_clip")?;
         }
