@@ -2,7 +2,7 @@
 !weights = tensor<4x4x!quant.uniform<i4:f32:0, {0.5, 0.25, 0.125, 1.0}>>
 !matrix = tensor<2x4xf32>
 module attributes {tfl.schema_version = 3 : i32, tfl.metadata = {about = "a sample"}} {
-  func.func @serving_default(%x: !matrix, %count: tensor<i32>) -> (!matrix, tensor<2x!tf_type.string>) {
+  func.func @serving_default(%x: !matrix, %count: tensor<i32>) -> (!matrix, tensor<2xi1>) {
     %none = "tfl.no_value"() : () -> none
     %q = "tfl.quantize"(%x) : (!matrix) -> !q
     %w = "tfl.pseudo_const"() {value = dense<3> : tensor<4x4xi4>} : () -> !weights
@@ -30,6 +30,7 @@ module attributes {tfl.schema_version = 3 : i32, tfl.metadata = {about = "a samp
     }) : (tensor<i32>, !matrix) -> (tensor<i32>, !matrix)
 
     %words = "tfl.pseudo_const"() {value = dense<["ab", "c"]> : tensor<2x!tf_type.string>} : () -> tensor<2x!tf_type.string>
-    return %loop#1, %words : !matrix, tensor<2x!tf_type.string>
+    %same = "tfl.equal"(%words, %words) : (tensor<2x!tf_type.string>, tensor<2x!tf_type.string>) -> tensor<2xi1>
+    return %loop#1, %same : !matrix, tensor<2xi1>
   }
 }

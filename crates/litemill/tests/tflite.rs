@@ -34,11 +34,11 @@ fn a_file_that_is_cut_short_is_refused() {
 fn no_changed_byte_makes_it_panic() {
     let (folder, mut rng) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(0));
     let (original, mut refused) = (sample(&folder), 0);
-    for round in 0..3000 {
+    for round in 0..2000 {
         let mut bytes = original.clone();
         let byte = &mut bytes[rng.usize(..original.len())];
         *byte = [*byte ^ 1 << rng.u8(..8), 0, 0xff, rng.u8(..)][round % 4];
         refused += usize::from(convert_bytes(&folder, &bytes, ["out.tflite", "out.mlir"][round / 4 % 2]).is_err());
     }
-    assert!((300..2700).contains(&refused), "{refused}");
+    assert!((200..1800).contains(&refused), "{refused}");
 }

@@ -14,6 +14,15 @@ fn reshape<'b>(n: &Node<'_, 'b>, x: Val<'b>, shape: Option<Val<'b>>) -> Result<V
     Ok(x.binary(Reshape, shape?))
 }
 
+/// Sizes that are sliced from a vector of unknown length are as many as the file says. If it is stale, a run fails.
+fn counted<'b>(n: &Node, y: Val<'b>) -> Result<Val<'b>> {
+    let is_sizes = y.dtype() == DType::I32 && y.rank() == 1 && n.purpose != Purpose::Rewrite;
+    Ok(match n.declared()?.static_shape().as_deref() {
+        Some(&[count]) if is_sizes && y.dim(0).as_const().is_none() => y.reshape(&dims![count]),
+        _ => y,
+    })
+}
+
 fn gather<'b>(n: &Node<'_, 'b>, x: Val<'b>, indices: Val<'b>) -> Values<'b> {
     n.tf("GatherV2", n.attrs.clone(), &[x, indices, n.b.dim(n.attr::<i64>("axis")?)])
 }
@@ -30,7 +39,7 @@ lifts!(match op {
     reshape => |n, [x, ref shape @ ..]| reshape(n, x, given(shape.first()))?,
     squeeze | expand_dims | broadcast_to | tile | transpose | reverse_v2 | reverse_sequence =>
         |n, [..]| n.namesake()?,
-    pack | unpack | split | split_v | slice | mirror_pad | space_to_depth | depth_to_space => |n, [..]| n.namesake()?,
+    pack | unpack | split | split_v | mirror_pad | space_to_depth | depth_to_space => |n, [..]| n.namesake()?,
     space_to_batch_nd => |n, [..]| n.same_as("SpaceToBatchND")?,
     batch_to_space_nd => |n, [..]| n.same_as("BatchToSpaceND")?,
     concatenation => |n, [first, ..]| n.fused(n.b.concat(n.operands, first.axis(n.attr("axis")?)?))?,
@@ -38,8 +47,10 @@ lifts!(match op {
         Some(value) => x.pad(&amounts.to_sizes(), value.reshape(&[])),
         None => x.pad(&amounts.to_sizes(), 0),
     },
+    slice => |n, [_, _, _]| counted(n, n.namesake()?[0])?,
     strided_slice => |n, [x, begin, end, strides]| {
-        n.tf("StridedSlice", n.attrs.clone(), &[x, begin, if n.flag("offset") { begin + end } else { end }, strides])?
+        let end = if n.flag("offset") { begin + end } else { end };
+        counted(n, n.tf("StridedSlice", n.attrs.clone(), &[x, begin, end, strides])?[0])?
     },
     dilate => |_, [x, steps, value]| {
         steps
