@@ -27,9 +27,6 @@ use crate::error::{Printable, count};
 /// How often other inputs are drawn when rounding decides the outputs, as it does at a tie.
 const MAX_DRAWS: u64 = 3;
 
-/// The most elements that are drawn for one input.
-const MAX_DRAWN: f64 = 1e8;
-
 /// What came of a comparison that found no mismatch.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -97,10 +94,6 @@ impl<'m> Recording<'m> {
     ) -> Result<(), Stop> {
         let mut first_stop = None;
         for shapes in shapes {
-            let is_huge = |shape: &Vec<usize>| shape.iter().map(|&size| size as f64).product::<f64>() > MAX_DRAWN;
-            if shapes.iter().any(is_huge) {
-                return Err(Stop::Budget);
-            }
             let mut best = None;
             for style in Style::ALL {
                 let inputs = samples::draw(function, &shapes, style, seed);
