@@ -17,7 +17,6 @@ mod inputs;
 pub mod inspect;
 mod opt;
 mod output;
-mod rewrite;
 mod run;
 mod source;
 mod verify;

@@ -1,0 +1,115 @@
+//! The pipeline from a model's file to the converted one.
+
+mod compile;
+mod format;
+mod rewrite;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use litemill_ir::{Context, Loc, Module};
+use litemill_tf::{Model, Selection};
+
+pub(crate) use compile::to_tfl;
+use compile::{Pass, Refused, compile, lift, signature_names};
+pub use format::Dialect;
+use format::Format;
+
+use crate::error::{Printable, bytes, count};
+use crate::output::{Draft, refuse_to_replace};
+use crate::verify::{Recording, Verdict};
+use crate::{Error, InputShape, inputs, source};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub selection: Selection,
+    pub input_shapes: Vec<InputShape>,
+    /// Which ops MLIR text is written in, if not StableHLO's.
+    pub dialect: Option<Dialect>,
+    /// Whether to publish the output without holding it against the source.
+    pub no_verify: bool,
+    /// Rewrites of one's own, which run after litemill's and are verified like them.
+    pub passes: Vec<Pass>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub output: PathBuf,
+    pub bytes: u64,
+    pub ops: usize,
+    pub signatures: Vec<String>,
+    /// The nodes whose float64 arithmetic is done in float32.
+    pub narrowed: Vec<Loc>,
+    pub verdict: Verdict,
+}
+
+/// Converts a model to the format that the extension of `output` names. A failure leaves `output` as it was.
+pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary, Error> {
+    let (format, dialect) = Format::choose(output, options.dialect)?;
+    refuse_to_replace(output, [model])?;
+    let Model { mut module, checksums } = source::read(model, &options.selection)?;
+    inputs::apply(&mut module, &options.input_shapes).context(model.display())?;
+
+    let stays_litert = dialect == Dialect::Tfl && options.passes.is_empty() && litemill_tflite::is_from_file(&module);
+    let (original, mut refused) = (stays_litert.then(|| module.clone()), Refused::default());
+    let source = if dialect == Dialect::Tf { module } else { lift(model, module, &mut refused)? };
+    let excuse = match () {
+        () if options.no_verify => Some("--no-verify was given"),
+        () if dialect == Dialect::Tf => Some("it is written as it was read"),
+        () => (!refused.is_empty()).then_some("it has ops that cannot be evaluated"),
+    };
+
+    let record = || excuse.map_or_else(|| Recording::draw(&source, 0), |excuse| Err(excuse.into()));
+    let write = || {
+        let (module, narrowed) = match original {
+            Some(module) if matches!(format, Format::FlatBuffer) && source::is_flatbuffer(model) => {
+                (rewrite::optimize(module).context(model.display())?, Vec::new())
+            }
+            Some(module) => (module, Vec::new()),
+            None => compile(model, &source, (dialect, &options.passes), refused)?,
+        };
+        let draft = Draft::beside(output)?;
+        let ops = format.write(&module, dialect, draft.file(), (model, output))?;
+        Ok::<_, Error>((signature_names(&module), narrowed, ops, draft))
+    };
+    let (written, (intact, recording)) = rayon::join(write, || rayon::join(|| checksums.verify(), record));
+    let (signatures, narrowed, ops, draft) = intact.map_err(Error::from).and(written)?;
+
+    let verdict = match recording.and_then(|recording| Ok((recording, read_back(&draft)?))) {
+        Ok((recording, written)) => recording.check(&written, None).map_err(|mismatch| Error::Mismatch {
+            subject: format!(
+                "{}: nothing was written, since the converted model would differ from it",
+                model.display()
+            ),
+            mismatch,
+        })?,
+        Err(reason) => Verdict::NotVerified(reason),
+    };
+    let bytes = draft.file().metadata().context(output.display())?.len();
+    draft.publish()?;
+    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed, verdict })
+}
+
+/// The core ops that the bytes of a file mean.
+fn read_back(draft: &Draft) -> Result<Module, String> {
+    let written = source::read(draft.path(), &Selection::default()).and_then(|model| source::lift(&model.module));
+    written.map_err(|error| format!("the output cannot be read back: {error}"))
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = bytes(self.bytes);
+        let (output, names) = (Printable(self.output.display()), Printable(self.signatures.join(", ")));
+        write!(
+            f,
+            "{output}: {size}, {}, {} ({names}); {}",
+            count(self.ops, "op"),
+            count(self.signatures.len(), "signature"),
+            self.verdict
+        )?;
+        match self.narrowed.first() {
+            Some(first) => write!(f, "; float64 is computed in float32, first at {}", Printable(first)),
+            None => Ok(()),
+        }
+    }
+}
