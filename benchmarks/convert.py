@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,14 +69,26 @@ def export(application: str, scratch: Path) -> Path:
     return scratch / application
 
 
-def feed_for(file: Path) -> dict[str, Any]:
-    """Ones, with a batch of one and any other open size taken for the length of a sequence."""
-    inputs = Interpreter(str(file)).get_signature_runner("serving_default").get_input_details()
-    return {
-        name: np.ones([n if n >= 0 else SEQUENCE_LENGTH if axis else 1 for axis, n in sizes], details["dtype"])
-        for name, details in inputs.items()
+def prepare(file: Path) -> Callable[[], object]:
+    """A call on one thread with ones: a batch of one, and any other open size taken for the length of a sequence."""
+    interpreter = Interpreter(str(file), num_threads=1)
+    feed = {
+        details["index"]: np.ones(
+            [n if n >= 0 else SEQUENCE_LENGTH if axis else 1 for axis, n in sizes], details["dtype"]
+        )
+        for details in interpreter.get_input_details()
         for sizes in [enumerate(details["shape_signature"])]
     }
+    for index, array in feed.items():
+        interpreter.resize_tensor_input(index, array.shape)
+    interpreter.allocate_tensors()
+
+    def call() -> None:
+        for index, array in feed.items():
+            interpreter.set_tensor(index, array)
+        interpreter.invoke()
+
+    return call
 
 
 def main() -> None:
@@ -94,7 +107,7 @@ def main() -> None:
             theirs = run([sys.executable, "-c", peer, model, their_file], their_file, 1)
             their_seconds = float(theirs.printed.split()[-1])
             speedups.append([their_seconds / own.seconds for own in (ours, verified)])
-            our_latency, their_latency = latencies([our_file, their_file], feed_for(our_file))
+            our_latency, their_latency = latencies([prepare(our_file), prepare(their_file)])
             print(
                 f"| {model.parent.name if model.stem == 'model' else model.stem} | {our_file.stat().st_size / 1e6:.0f} "
                 f"| {copy.seconds:.3f} | {ours.seconds:.3f} | {verified.seconds:.3f} | {their_seconds:.2f} "

@@ -2,10 +2,12 @@
 
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
 from measure import build, latencies
 
 WIDTH = 256
@@ -35,7 +37,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 files = [convert(litemill, Path(scratch, str(order)), length, order) for order in (True, False)]
                 feed = {"rows": np.ones((steps, WIDTH), np.float32), "places": np.arange(steps, dtype=np.int32)}
-                blocks, plain = (seconds / steps * 1e6 for seconds in latencies(files, feed, 7))
+                calls = [
+                    partial(Interpreter(str(file), num_threads=1).get_signature_runner(), **feed) for file in files
+                ]
+                blocks, plain = (seconds / steps * 1e6 for seconds in latencies(calls, 7))
             print(f"| {steps} | {'fixed' if length else 'open'} | {blocks:.1f} | {plain:.1f} | {plain / blocks:.1f}× |")
 
 

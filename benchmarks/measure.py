@@ -3,11 +3,8 @@
 import statistics
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
-
-from ai_edge_litert.interpreter import Interpreter
 
 ROOT = Path(__file__).parent.parent
 
@@ -17,13 +14,12 @@ def build() -> Path:
     return ROOT / "target/release/litemill"
 
 
-def latencies(files: Sequence[Path], feed: dict[str, Any], rounds: int = 15) -> list[float]:
-    """The median seconds of a call to each file, on one thread. They take turns, so that noise hits all alike."""
-    runners = [Interpreter(str(file), num_threads=1).get_signature_runner("serving_default") for file in files]
-    times: list[list[float]] = [[] for _ in files]
+def latencies(calls: Sequence[Callable[[], object]], rounds: int = 15) -> list[float]:
+    """The median seconds of each call. They take turns, so that noise hits all alike."""
+    times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds):
-        for runner, own in zip(runners, times, strict=True):
+        for call, own in zip(calls, times, strict=True):
             start = time.perf_counter()
-            runner(**feed)
+            call()
             own.append(time.perf_counter() - start)
     return [statistics.median(own[1:]) for own in times]

@@ -15,7 +15,7 @@ import pytest
 from jax._src.interpreters.mlir import make_ir_context
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
-from oracle import LITEMILL, ROOT, Refused, convert
+from oracle import LITEMILL, ROOT, Refused, litemill
 
 TO_ARTIFACT = Path(LITEMILL).parent / "examples/to_artifact"
 OPS = (ROOT / "tests/bytecode/ops.mlir").read_text()
@@ -126,9 +126,9 @@ def plain(text, version=None):
 
 
 def generic(module):
-    """The text by which modules are compared. A public function need not say so, and the command renames `main`."""
+    """The text by which modules are compared. A public function need not say so."""
     text = module.operation.get_asm(print_generic_op_form=True)
-    return text.replace(', sym_visibility = "public"', "").replace('"serving_default"', '"main"')
+    return text.replace(', sym_visibility = "public"', "")
 
 
 def deserialized(artifact):
@@ -139,7 +139,11 @@ def deserialized(artifact):
 def read(tmp_path):
     def read(data):
         (tmp_path / "model").write_bytes(data)
-        return convert(tmp_path / "model", tmp_path / "read.mlir", "--dialect", "tf").read_text()
+        done = litemill("opt", tmp_path / "model")
+        if done.returncode == 1:
+            raise Refused(done.stderr)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
     return read
 
@@ -214,7 +218,7 @@ def test_an_export_takes_all_its_inputs_and_no_platform(read):
 def test_an_export_computes_the_same(read):
     x, y = np.float32([1, 2]), np.float32([30, 50])
     export = jax.export.export(jax.jit(lambda a, unused, b: a - b), platforms=["cuda", "cpu"])(x, x, y)
-    module = ir.Module.parse(read(export.serialize()).replace("serving_default", "main"))
+    module = ir.Module.parse(read(export.serialize()))
     (got,) = stablehlo.eval_module(module, [ir.DenseElementsAttr.get(array) for array in (x, x * 0, y)])
     assert np.array(got).tolist() == [-29, -48]
 

@@ -109,10 +109,10 @@ enum Command {
         #[arg(long = "input-shape", value_name = "NAME=SIZES")]
         input_shapes: Vec<InputShape>,
     },
-    /// Run passes on MLIR text
+    /// Run passes, and print the result as MLIR text
     #[command(after_help = list_passes())]
     Opt {
-        /// MLIR text, or - for standard input
+        /// MLIR text or bytecode, a .tflite file, or - for standard input
         file: PathBuf,
         /// The passes to run, in order
         #[arg(long, value_delimiter = ',', value_name = "A,B")]

@@ -5,6 +5,7 @@ use std::path::Path;
 use litemill_ir::{Context, Function, Module, Result, Signature, Translate, bail, ensure};
 use litemill_mlir::bytecode::MAGIC;
 use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export, syntax};
+use litemill_tensor::Bytes;
 use litemill_tf::{DEFAULT_SIGNATURE, INITIALIZER, Model, Selection, map_file, read_graph_def, read_saved_model};
 use litemill_tflite::{Purpose, is_from_file, is_tflite};
 
@@ -32,10 +33,10 @@ fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Res
     let selected = |module: Result<Module>| {
         Ok(Model { module: module.and_then(|module| select(module, selection)).context(&name)?, ..Model::default() })
     };
+    if let Some(module) = read_binary(&bytes) {
+        return Ok(vec![selected(module)?]);
+    }
     let model = match (&bytes[..], first_word(text)) {
-        _ if is_tflite(&bytes) => selected(litemill_tflite::read(bytes)),
-        _ if bytes.starts_with(MAGIC) => selected(read_bytecode(bytes)),
-        _ if is_jax_export(&bytes) => selected(read_jax_export(bytes)),
         (_, word) if is_mlir(word) => {
             let modules = Some(parse(text)).filter(|modules| !modules.is_empty());
             return modules.unwrap_or_else(|| vec![Ok(Module::default())]).into_iter().map(selected).collect();
@@ -68,9 +69,21 @@ fn first_word(text: &str) -> Option<&str> {
     line.trim_start_matches('"').split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
 }
 
-pub fn parse_mlir(path: &Path, bytes: &[u8]) -> Result<Module> {
-    let text = str::from_utf8(bytes).context("the text is not UTF-8");
-    text.and_then(|text| litemill_mlir::parse(text, syntax)).context(path.display())
+/// `None` unless the bytes are in one of the binary formats that hold a whole module.
+fn read_binary(bytes: &Bytes) -> Option<Result<Module>> {
+    let read = match () {
+        () if is_tflite(bytes) => litemill_tflite::read,
+        () if bytes.starts_with(MAGIC) => read_bytecode,
+        () if is_jax_export(bytes) => read_jax_export,
+        () => return None,
+    };
+    Some(read(bytes.clone()))
+}
+
+/// A module just as it is written: no signature is chosen, and no interface is flattened.
+pub fn read_verbatim(path: &Path, bytes: &Bytes) -> Result<Module> {
+    let parse = || litemill_mlir::parse(str::from_utf8(bytes).context("the text is not UTF-8")?, syntax);
+    read_binary(bytes).unwrap_or_else(parse).context(path.display())
 }
 
 /// The names of some ops, under a title.

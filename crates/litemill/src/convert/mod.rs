@@ -53,13 +53,14 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     let stays_litert = dialect == Dialect::Tfl && options.passes.is_empty() && litemill_tflite::is_from_file(&module);
     let (original, mut refused) = (stays_litert.then(|| module.clone()), Refused::default());
     let source = if dialect == Dialect::Tf { module } else { lift(model, module, &mut refused)? };
-    let excuse = match () {
-        () if options.no_verify => Some("--no-verify was given"),
-        () if dialect == Dialect::Tf => Some("it is written as it was read"),
-        () => (!refused.is_empty()).then_some("it has ops that cannot be evaluated"),
+    let wanted = match () {
+        () if options.no_verify => Err("--no-verify was given"),
+        () if dialect == Dialect::Tf => Err("it is written as it was read"),
+        () if !refused.is_empty() => Err("it has ops that cannot be evaluated"),
+        () => Ok(()),
     };
 
-    let record = || excuse.map_or_else(|| Recording::draw(&source, 0), |excuse| Err(excuse.into()));
+    let record = || Recording::draw(wanted.map(|()| &source)?, 0);
     let write = || {
         let (module, narrowed) = match original {
             Some(module) if matches!(format, Format::FlatBuffer) && source::is_flatbuffer(model) => {
@@ -70,13 +71,14 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
         };
         let draft = Draft::beside(output)?;
         let ops = format.write(&module, dialect, draft.file(), (model, output))?;
-        Ok::<_, Error>((signature_names(&module), narrowed, ops, draft))
+        let reread = wanted.map_err(String::from).and_then(|()| read_back(&draft));
+        Ok::<_, Error>((signature_names(&module), narrowed, ops, draft, reread))
     };
     let (written, (intact, recording)) = rayon::join(write, || rayon::join(|| checksums.verify(), record));
-    let (signatures, narrowed, ops, draft) = intact.map_err(Error::from).and(written)?;
+    let (signatures, narrowed, ops, draft, reread) = intact.map_err(Error::from).and(written)?;
 
-    let verdict = match recording.and_then(|recording| Ok((recording, read_back(&draft)?))) {
-        Ok((recording, written)) => recording.check(&written, None).map_err(|mismatch| Error::Mismatch {
+    let verdict = match recording.and_then(|recording| Ok((recording, reread?))) {
+        Ok((recording, reread)) => recording.check(&reread, None).map_err(|mismatch| Error::Mismatch {
             subject: format!(
                 "{}: nothing was written, since the converted model would differ from it",
                 model.display()
