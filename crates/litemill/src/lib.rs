@@ -26,7 +26,7 @@ pub use error::Error;
 pub use inputs::InputShape;
 pub use litemill_tf::Selection;
 pub use opt::{PASSES, Pass, opt};
-pub use output::write_atomically;
+pub use output::{refuse_to_replace, write_atomically};
 pub use run::{Calls, Outcome, run};
 pub use source::supported_ops;
 pub use verify::{Against, Mismatch, Verdict, verify};

@@ -177,6 +177,7 @@ fn run(command: Command) -> Result<(), Error> {
             to_stdout(|out| out.write_all(text.as_bytes()))
         }
         Command::Opt { file, passes, out } => {
+            out.iter().try_for_each(|out| litemill::refuse_to_replace(out, [file.as_path()]))?;
             let module = litemill::opt(&file, &read(&file).context(file.display())?, &passes)?;
             match out {
                 Some(path) => {

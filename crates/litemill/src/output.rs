@@ -8,7 +8,8 @@ use tempfile::NamedTempFile;
 
 use crate::Error;
 
-pub(crate) fn refuse_to_replace<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<(), Error> {
+/// An error if the output is one of the inputs, under any name.
+pub fn refuse_to_replace<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<(), Error> {
     let is_output = |input: &Path| {
         output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output))
     };

@@ -174,3 +174,14 @@ fn bad_text_is_refused_at_its_place() {
         scratch.refuse("bad.mlir", fault);
     }
 }
+
+#[test]
+fn no_command_writes_over_its_model() {
+    let scratch = Scratch::new();
+    let before = scratch.convert("model");
+    for arguments in ["convert out.tflite -o", "run out.tflite -o", "inspect out.tflite --html", "opt out.tflite -o"] {
+        let (status, text) = scratch.run(&format!("{arguments} ./out.tflite"));
+        assert!(status == 2 && text.contains("the output would replace an input"), "{arguments}: {text}");
+        assert_eq!(fs::read(scratch.path("out.tflite")).unwrap(), before);
+    }
+}
