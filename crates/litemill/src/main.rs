@@ -178,7 +178,7 @@ fn run(command: Command) -> Result<(), Error> {
         }
         Command::Opt { file, passes, out } => {
             out.iter().try_for_each(|out| litemill::refuse_to_replace(out, [file.as_path()]))?;
-            let module = litemill::opt(&file, &read(&file).context(file.display())?, &passes)?;
+            let module = litemill::opt(&file, read(&file).context(file.display())?, &passes)?;
             match out {
                 Some(path) => {
                     Ok(litemill::write_atomically(&path, |file| print(&module, file).context(path.display()))?)

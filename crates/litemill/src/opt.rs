@@ -43,7 +43,7 @@ fn lower(module: &Module) -> Result<Module> {
 }
 
 /// Parses text, which messages call `path`, and verifies it after each pass.
-pub fn opt(path: &Path, contents: &[u8], passes: &[impl AsRef<str>]) -> Result<Module, Error> {
+pub fn opt(path: &Path, contents: Vec<u8>, passes: &[impl AsRef<str>]) -> Result<Module, Error> {
     let find = |name: &str| {
         let known = || Vec::from_iter(PASSES.iter().map(|pass| pass.name)).join(", ");
         PASSES
@@ -52,7 +52,7 @@ pub fn opt(path: &Path, contents: &[u8], passes: &[impl AsRef<str>]) -> Result<M
             .ok_or_else(|| Error::Usage(format!("there is no pass '{name}'; the passes are: {}", known())))
     };
     let passes = passes.iter().map(|name| find(name.as_ref())).collect::<Result<Vec<_>, _>>()?;
-    let mut module = source::read_verbatim(path, &contents.to_vec().into())?;
+    let mut module = source::read_verbatim(path, &contents.into())?;
     for pass in passes {
         module = (pass.run)(&module).context(path.display())?;
         verify(&module).context(format_args!("{}: after the pass '{}'", path.display(), pass.name))?;

@@ -41,12 +41,12 @@ fn check_passes(path: &Path) -> Result<(), Failed> {
     let text = std::fs::read_to_string(path)?;
     let names = text.lines().next().and_then(|line| line.strip_prefix("// passes:")).ok_or("no '// passes:' line")?;
     let passes = Vec::from_iter(names.split_whitespace());
-    let run = |passes: &[&str]| litemill::opt(path, text.as_bytes(), passes);
+    let run = |passes: &[&str]| litemill::opt(path, text.as_bytes().to_vec(), passes);
 
     let printed = print(&run(&passes)?);
     compare(&path.with_extension("out"), &printed)?;
     assert_eq!(
-        print(&litemill::opt(path, printed.as_bytes(), &[""; 0])?),
+        print(&litemill::opt(path, printed.as_bytes().to_vec(), &[""; 0])?),
         printed,
         "the text must parse to what it was printed from"
     );

@@ -54,17 +54,16 @@ pub fn compile(
     };
     let mut each = refusals.into_iter();
     refused.set_aside(&mut module, |_| each.next().unwrap_or_default());
-    if refused.is_empty() {
-        if matches!(dialect, Dialect::Stablehlo | Dialect::Mhlo) {
-            litemill_stablehlo::publish(&mut module);
-        }
-        if dialect == Dialect::Mhlo {
-            litemill_stablehlo::respell_as_mhlo(&mut module);
-        }
-        return Ok((module, narrowed));
+    if !refused.is_empty() {
+        return Err(Error::Refused { model: path.into(), refusals: refused.0, convertible: signature_names(&module) });
     }
-    let convertible = signature_names(&module);
-    Err(Error::Refused { model: path.into(), refusals: refused.0, convertible })
+    if matches!(dialect, Dialect::Stablehlo | Dialect::Mhlo) {
+        litemill_stablehlo::publish(&mut module);
+    }
+    if dialect == Dialect::Mhlo {
+        litemill_stablehlo::respell_as_mhlo(&mut module);
+    }
+    Ok((module, narrowed))
 }
 
 #[derive(Default)]
