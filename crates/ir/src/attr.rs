@@ -22,6 +22,8 @@ pub enum Attr {
     Tensor(Tensor),
     /// The name of a function.
     Function(SmolStr),
+    /// The name of a function, and attributes that go with it: `#tf_type.func<@f, {a = 1}>`.
+    FunctionWith(SmolStr, Attrs),
     Array(Arc<[Attr]>),
     Dict(Attrs),
     /// A vector that is no tensor in MLIR: `array<i64: 1, 2>`.
@@ -32,6 +34,8 @@ pub enum Attr {
     Record(SmolStr, Attrs),
     /// An attribute that means nothing to the core, as MLIR spells it.
     Opaque(SmolStr),
+    /// A value whose type in MLIR does not follow from it: `1 : index`. Reading it gives the value.
+    Typed(Arc<(Attr, Type)>),
 }
 
 /// A float that is compared by its bits, so that ops can be compared and hashed.
@@ -94,6 +98,16 @@ impl Attrs {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// The functions that these attributes name, at any depth.
+    pub fn functions(&self) -> Vec<&SmolStr> {
+        self.0.iter().flat_map(|(_, attr)| attr.functions()).collect()
+    }
+
+    /// Gives each function that they name the name that `rename` answers with, if any.
+    pub fn rename_functions(&mut self, rename: &impl Fn(&str) -> Option<SmolStr>) {
+        self.0.iter_mut().for_each(|(_, attr)| attr.rename_functions(rename));
+    }
 }
 
 /// Of two with one name, the first stays.
@@ -126,6 +140,44 @@ impl Attr {
         }
     }
 
+    pub fn typed(self, ty: Type) -> Attr {
+        Attr::Typed(Arc::new((self, ty)))
+    }
+
+    /// The value alone, if a type was given with it.
+    pub fn untyped(&self) -> &Attr {
+        if let Attr::Typed(pair) = self { &pair.0 } else { self }
+    }
+
+    /// The function that it stands for.
+    pub fn function(&self) -> Option<&SmolStr> {
+        if let Attr::Function(name) | Attr::FunctionWith(name, _) = self { Some(name) } else { None }
+    }
+
+    /// The functions that it names, at any depth.
+    pub fn functions(&self) -> Vec<&SmolStr> {
+        let within = match self {
+            Attr::Array(items) => items.iter().flat_map(Attr::functions).collect(),
+            Attr::FunctionWith(_, attrs) | Attr::Dict(attrs) => attrs.functions(),
+            _ => Vec::new(),
+        };
+        self.function().into_iter().chain(within).collect()
+    }
+
+    /// Gives each function that it names the name that `rename` answers with, if any.
+    pub fn rename_functions(&mut self, rename: &impl Fn(&str) -> Option<SmolStr>) {
+        if let Attr::Function(name) | Attr::FunctionWith(name, _) = self
+            && let Some(new) = rename(name)
+        {
+            *name = new;
+        }
+        match self {
+            Attr::Array(items) => Arc::make_mut(items).iter_mut().for_each(|item| item.rename_functions(rename)),
+            Attr::FunctionWith(_, attrs) | Attr::Dict(attrs) => attrs.rename_functions(rename),
+            _ => (),
+        }
+    }
+
     /// Converts to a Rust value. The name is for the error.
     pub fn read<T: AttrValue>(&self, name: &str) -> Result<T> {
         T::from_attr(self).ok_or_else(|| match self {
@@ -153,7 +205,7 @@ macro_rules! attr_values {
 
             #[allow(unreachable_patterns)]
             fn from_attr(attr: &Attr) -> Option<Self> {
-                match attr {
+                match attr.untyped() {
                     $pattern => $from,
                     _ => None,
                 }
@@ -194,7 +246,7 @@ impl<T: AttrValue> AttrValue for Vec<T> {
     }
 
     fn from_attr(attr: &Attr) -> Option<Self> {
-        match attr {
+        match attr.untyped() {
             Attr::Array(items) => items.iter().map(T::from_attr).collect(),
             Attr::DenseArray(numbers) | Attr::Tensor(numbers) if numbers.len() <= MAX_LISTED => {
                 (0..numbers.len()).map(|i| T::from_attr(&Attr::number(numbers.get(i), numbers.dtype()))).collect()

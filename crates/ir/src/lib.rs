@@ -33,7 +33,7 @@ pub use eval::{Evaluator, Observer};
 pub use graph::{Block, Graph, Node, Place, Value};
 pub use infer::{Infer, MAX_RANK, broadcast_shapes};
 pub use lifts::Results;
-pub use module::{Function, Module, Signature, Variable};
+pub use module::{BLOCKS, Function, Layout, Member, Module, NO_BODY, Signature, Variable};
 pub use op::{CoreOp, Effect, Foreign, Op, OpKind, Spelled};
 pub use quantization::Quantization;
 pub use rebuild::{Refusal, Site, Translate, rebuild, refusals};

@@ -182,6 +182,7 @@ impl<'a, 'b> Site<'a, 'b> {
         let Frame { b, translate, .. } = *self.frame;
         let callers = || std::iter::successors(Some(self.frame), |frame| frame.caller);
         let is_new = callers().all(|frame| !std::ptr::eq(frame.function, function));
+        ensure!(!function.is_declaration(), "the function '{}' has no body", function.name);
         ensure!(is_new, "the function '{}' calls itself", function.name);
         ensure!(callers().count() < MAX_CALL_DEPTH, "calls are nested more than {MAX_CALL_DEPTH} deep");
         Frame::new(b, module, translate, function, Some(self.frame)).block(Graph::ENTRY, arguments)

@@ -26,6 +26,8 @@ pub enum ElementType {
     Plain(DType),
     /// To core ops, these are the integers that are stored.
     Quantized(Arc<Quantization>),
+    /// A resource or a variant that says what it holds: `!tf_type.resource<tensor<f32>>`. The name is its spelling.
+    Holding(SmolStr, Arc<[Type]>),
     /// A type that means nothing to the core, as MLIR spells it.
     Opaque(SmolStr),
 }
@@ -36,12 +38,26 @@ impl ElementType {
         match self {
             ElementType::Plain(dtype) => Some(*dtype),
             ElementType::Quantized(quantization) => Some(quantization.storage),
-            ElementType::Opaque(_) => None,
+            ElementType::Holding(..) | ElementType::Opaque(_) => None,
         }
     }
 
+    /// The spelling of a type that is no number, without what it holds.
+    pub fn name(&self) -> Option<&str> {
+        if let ElementType::Holding(name, _) | ElementType::Opaque(name) = self { Some(name) } else { None }
+    }
+
+    /// What a resource or a variant is known to hold.
+    pub fn held(&self) -> &[Type] {
+        if let ElementType::Holding(_, held) = self { held } else { &[] }
+    }
+
     fn stores_like(&self, other: &ElementType) -> bool {
-        self == other || self.dtype().is_some() && self.dtype() == other.dtype()
+        let (ours, theirs) = (self.held(), other.held());
+        let holds_like = ours.is_empty()
+            || theirs.is_empty()
+            || ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a.is_compatible(b));
+        self.dtype() == other.dtype() && self.name() == other.name() && holds_like
     }
 }
 
@@ -119,6 +135,10 @@ impl Type {
             _ if self == other => Ok(self.clone()),
             // What a refused op returns: nothing more is known, and the refusal is the error to report.
             (unknown @ Type::Tensor(_, None), _) | (_, unknown @ Type::Tensor(_, None)) => Ok(unknown.clone()),
+            (Type::Tensor(x, a), Type::Tensor(y, b)) if x.held() != y.held() && x.name() == y.name() => {
+                let element = ElementType::Opaque(x.name().unwrap_or_default().into());
+                Type::Tensor(element.clone(), a.clone()).join(&Type::Tensor(element, b.clone()))
+            }
             (Type::Tensor(x, Some(a)), Type::Tensor(y, Some(b))) if x.stores_like(y) && a.len() == b.len() => {
                 Ok(self.map_dims(|axis, dim| if *dim == b[axis] { dim.clone() } else { Dim::Unknown }))
             }
@@ -158,6 +178,7 @@ impl fmt::Display for ElementType {
         match self {
             ElementType::Plain(dtype) => write!(f, "{dtype}"),
             ElementType::Quantized(quantization) => write!(f, "{quantization}"),
+            ElementType::Holding(name, held) => write!(f, "{name}{}", Type::Tuple(held.clone())),
             ElementType::Opaque(spelling) => f.write_str(spelling),
         }
     }

@@ -196,7 +196,7 @@ fn read(file: &Path) -> io::Result<Vec<u8>> {
 
 fn print(module: &Module, out: impl Write) -> io::Result<()> {
     let mut out = BufWriter::new(out);
-    litemill_mlir::print(module, Style { symbols: true }, &mut out)?;
+    litemill_mlir::print(module, Style { symbols: true, generic: false }, &mut out)?;
     out.flush()
 }
 

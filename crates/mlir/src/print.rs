@@ -13,10 +13,12 @@ use crate::spelling;
 /// A constant with more elements is written in hexadecimal.
 const MAX_LISTED: usize = 100;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Style {
     /// Whether types show their symbolic sizes, which other tools would take for a foreign encoding.
     pub symbols: bool,
+    /// Whether every op is in the generic form.
+    pub generic: bool,
 }
 
 pub fn print(module: &Module, style: Style, out: &mut dyn Write) -> io::Result<()> {
@@ -40,7 +42,7 @@ pub fn print(module: &Module, style: Style, out: &mut dyn Write) -> io::Result<(
 /// A dictionary, with its braces.
 pub(crate) fn spell(attrs: &Attrs) -> Vec<u8> {
     let mut text = Vec::new();
-    let mut printer = Printer { out: &mut text, style: Style { symbols: false }, names: Vec::new(), next: [0, 0] };
+    let mut printer = Printer { out: &mut text, style: Style::default(), names: Vec::new(), next: [0, 0] };
     printer.dict(attrs).expect("a vector grows");
     text
 }
@@ -185,6 +187,9 @@ impl Printer<'_> {
         match ty {
             Type::Bare(ElementType::Plain(dtype)) => self.text(spelling::dtype(*dtype)),
             Type::Bare(ElementType::Opaque(text)) => self.text(text),
+            Type::Bare(ElementType::Holding(name, held)) => {
+                self.list([&format!("{name}<"), ">"], held.iter(), Self::ty)
+            }
             Type::Bare(ElementType::Quantized(quantization)) => self.quantization(quantization),
             Type::Tuple(parts) => self.list(["tuple<", ">"], parts.iter(), Self::ty),
             Type::Handle => self.text(spelling::HANDLE),
@@ -270,6 +275,11 @@ impl Printer<'_> {
                 self.ty(&Type::of(tensor))
             }
             Attr::Function(name) => self.list(["@", ""], [name.as_str()], Self::name),
+            Attr::FunctionWith(name, attrs) => {
+                self.list(["#tf_type.func<@", ", "], [name.as_str()], Self::name)?;
+                self.list(["", ">"], [attrs], Self::dict)
+            }
+            Attr::Typed(pair) => self.attr(&pair.0).and_then(|()| self.list([" : ", ""], [&pair.1], Self::ty)),
             Attr::Array(items) => self.list(["[", "]"], items.iter(), Self::attr),
             Attr::Dict(attrs) => self.dict(attrs),
             Attr::DenseArray(numbers) => {

@@ -37,5 +37,5 @@ pub fn merge_duplicates(module: &Module) -> Result<Module> {
 fn each_entry(module: &Module, pass: impl Fn(&Function) -> Result<Graph> + Sync) -> Result<Module> {
     let entries = module.functions.par_iter().filter(|function| function.signature.is_some());
     let functions = entries.map(|function| Ok(function.with_graph(pass(function)?))).collect::<Result<_>>()?;
-    Ok(Module { attrs: module.attrs.clone(), variables: module.variables.clone(), functions })
+    Ok(Module { attrs: module.attrs.clone(), variables: module.variables.clone(), functions, ..Module::default() })
 }

@@ -25,7 +25,7 @@ fn write(module: &Module) -> Result<Vec<u8>> {
 
 fn text(module: &Module) -> String {
     let mut text = Vec::new();
-    print(module, Style { symbols: false }, &mut text).unwrap();
+    print(module, Style { symbols: false, generic: false }, &mut text).unwrap();
     String::from_utf8(text).unwrap()
 }
 

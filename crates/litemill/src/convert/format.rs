@@ -64,7 +64,7 @@ impl Format {
                 return Ok(image.operators);
             }
             Format::Text => {
-                let style = Style { symbols: dialect == Dialect::Mill };
+                let style = Style { symbols: dialect == Dialect::Mill, generic: false };
                 litemill_mlir::print(module, style, &mut out).context(output.display())?;
             }
             Format::Bytecode => litemill_stablehlo::write_artifact(module, &mut out).context(output.display())?,

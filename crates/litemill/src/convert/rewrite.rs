@@ -20,5 +20,5 @@ fn optimized(module: &Module) -> Option<Module> {
     // Only ops that were kept call these.
     let private = module.functions.iter().filter(|function| function.signature.is_none()).cloned();
     let functions = lowered.module.functions.into_iter().chain(private).collect();
-    is_exact.then(|| Module { attrs: module.attrs.clone(), variables: Vec::new(), functions })
+    is_exact.then(|| Module { attrs: module.attrs.clone(), functions, ..Module::default() })
 }

@@ -37,7 +37,10 @@ fn show(attr: &Attr) -> String {
         Attr::Type(ty) => ty.to_string(),
         Attr::Shape(shape) => shape.as_ref().map_or("[...]".into(), |shape| format!("{shape:?}")),
         Attr::Tensor(tensor) | Attr::DenseArray(tensor) => elements(tensor),
-        Attr::Function(name) | Attr::Keyword(_, name) | Attr::Opaque(name) => text(name.as_bytes()),
+        Attr::Function(name) | Attr::FunctionWith(name, _) | Attr::Keyword(_, name) | Attr::Opaque(name) => {
+            text(name.as_bytes())
+        }
+        Attr::Typed(_) => show(attr.untyped()),
         Attr::Array(items) => list(items.iter().map(show)),
         Attr::Dict(fields) | Attr::Record(_, fields) => {
             let fields = fields.iter().map(|(name, attr)| format!("{name} = {}", show(attr)));

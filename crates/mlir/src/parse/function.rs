@@ -99,7 +99,8 @@ impl<'c, 't> Parser<'c, 't> {
     }
 
     fn finish(&mut self, name: SmolStr, public: bool, attrs: Attrs) -> Result<Function> {
-        let mut function = Function { name, signature: None, attrs, graph: std::mem::take(&mut self.graph) };
+        let mut function =
+            Function { name, signature: None, attrs, graph: std::mem::take(&mut self.graph), loc: Loc::Unknown };
         function.signature = Some(spelling::take_signature(&mut function)?).filter(|_| public);
         Ok(function)
     }

@@ -68,7 +68,7 @@ pub fn read(bytes: Bytes) -> Result<Module> {
     let mut names = IndexSet::new();
     let repeated = functions.iter().find(|function| !names.insert(&function.name));
     repeated.map_or(Ok(()), |function| Err(error!("two signatures are named '{}'", function.name)))?;
-    Ok(Module { attrs, functions, variables: Vec::new() })
+    Ok(Module { attrs, functions, ..Module::default() })
 }
 
 /// The item at a position that the file gives.
