@@ -20,7 +20,6 @@ pub mod ops;
 mod quantization;
 mod rebuild;
 pub mod recipes;
-mod trace;
 mod types;
 mod verify;
 
@@ -36,7 +35,6 @@ pub use lifts::Results;
 pub use module::{BLOCKS, Function, Layout, Member, Module, NO_BODY, Signature, Variable};
 pub use op::{CoreOp, Effect, Foreign, Op, OpKind, Spelled};
 pub use quantization::Quantization;
-pub use rebuild::{Refusal, Site, Translate, rebuild, refusals};
-pub use trace::{Step, Traces, Visit};
+pub use rebuild::{Refusal, Site, Step, Traces, Translate, Visit, probe, rebuild, refusals};
 pub use types::{ElementType, Shape, Type};
 pub use verify::verify;

@@ -16,6 +16,8 @@ pub enum Error {
     Usage(String),
     /// A file cannot be read or written, or is not valid.
     Invalid(litemill_ir::Error),
+    /// What went wrong has been shown already.
+    Reported,
     /// Two models that should compute the same do not.
     Mismatch { subject: String, mismatch: Mismatch },
     /// Some nodes of a model cannot be converted.
@@ -37,6 +39,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (model, refusals, convertible) = match self {
             Error::Usage(message) => return write!(f, "{}", Printable(message)),
+            Error::Reported => return f.write_str("see the messages above"),
             Error::Invalid(error) => return write!(f, "{}", Printable(error)),
             Error::Mismatch { subject, mismatch } => return write!(f, "{}\n  {mismatch}", Printable(subject)),
             Error::Refused { model, refusals, convertible } => (model, refusals, convertible),

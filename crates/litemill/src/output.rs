@@ -20,7 +20,7 @@ pub fn refuse_to_replace<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a
 }
 
 /// A temporary file that takes the place of another once it is published. Else it is removed.
-pub(crate) struct Draft<'p> {
+pub struct Draft<'p> {
     temporary: NamedTempFile,
     name: &'p Path,
     target: PathBuf,
@@ -55,7 +55,7 @@ impl<'p> Draft<'p> {
 }
 
 /// Fills a temporary file beside `path`, which takes its place only if `write` succeeds.
-pub fn write_atomically(path: &Path, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
+pub(crate) fn write_atomically(path: &Path, write: impl FnOnce(&File) -> Result<()>) -> Result<()> {
     let draft = Draft::beside(path)?;
     write(draft.file()).and_then(|()| draft.publish())
 }

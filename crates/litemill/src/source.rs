@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use litemill_ir::{Context, Function, Module, Result, Signature, Translate, bail, ensure};
+use litemill_ir::{Context, Function, Module, Result, Signature, Translate, bail, ensure, error};
 use litemill_mlir::bytecode::MAGIC;
 use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export, syntax};
 use litemill_tensor::Bytes;
@@ -10,7 +10,7 @@ use litemill_tf::{DEFAULT_SIGNATURE, INITIALIZER, Model, Selection, map_file, re
 use litemill_tflite::{Purpose, is_from_file, is_tflite};
 
 pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
-    read_with(path, selection, |text| vec![litemill_mlir::parse(text, syntax)]).map(|mut models| models.remove(0))
+    read_with(path, selection, |text| vec![parse(text)]).map(|mut models| models.remove(0))
 }
 
 /// The same, but MLIR text may be a file of tests, whose parts are models of their own.
@@ -33,8 +33,8 @@ fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Res
     let selected = |module: Result<Module>| {
         Ok(Model { module: module.and_then(|module| select(module, selection)).context(&name)?, ..Model::default() })
     };
-    if let Some(module) = read_binary(&bytes) {
-        return Ok(vec![selected(module)?]);
+    if let Some(read) = binary_reader(&bytes) {
+        return Ok(vec![selected(read(bytes.clone()))?]);
     }
     let model = match (&bytes[..], first_word(text)) {
         (_, word) if is_mlir(word) => {
@@ -69,21 +69,29 @@ fn first_word(text: &str) -> Option<&str> {
     line.trim_start_matches('"').split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
 }
 
-/// `None` unless the bytes are in one of the binary formats that hold a whole module.
-fn read_binary(bytes: &Bytes) -> Option<Result<Module>> {
-    let read = match () {
-        () if is_tflite(bytes) => litemill_tflite::read,
-        () if bytes.starts_with(MAGIC) => read_bytecode,
-        () if is_jax_export(bytes) => read_jax_export,
-        () => return None,
-    };
-    Some(read(bytes.clone()))
+/// The reader for one of the binary formats that hold a whole module.
+fn binary_reader(bytes: &Bytes) -> Option<fn(Bytes) -> Result<Module>> {
+    match () {
+        () if is_tflite(bytes) => Some(litemill_tflite::read),
+        () if bytes.starts_with(MAGIC) => Some(read_bytecode),
+        () if is_jax_export(bytes) => Some(read_jax_export),
+        () => None,
+    }
 }
 
-/// A module just as it is written: no signature is chosen, and no interface is flattened.
-pub fn read_verbatim(path: &Path, bytes: &Bytes) -> Result<Module> {
-    let parse = || litemill_mlir::parse(str::from_utf8(bytes).context("the text is not UTF-8")?, syntax);
-    read_binary(bytes).unwrap_or_else(parse).context(path.display())
+/// The contents of a file, if it is text.
+pub fn as_text(bytes: &Bytes) -> Option<&str> {
+    binary_reader(bytes).is_none().then(|| str::from_utf8(bytes).ok())?
+}
+
+/// A module that is not text, just as it is written: no signature is chosen, and no interface is flattened.
+pub fn read_binary(bytes: &Bytes) -> Result<Module> {
+    binary_reader(bytes).ok_or_else(|| error!("the text is not UTF-8"))?(bytes.clone())
+}
+
+/// MLIR text, likewise.
+pub fn parse(text: &str) -> Result<Module> {
+    litemill_mlir::parse(text, syntax)
 }
 
 /// The names of some ops, under a title.
@@ -109,16 +117,25 @@ pub fn lift_for(module: &Module, purpose: Purpose) -> Result<Module> {
 
 /// The same, with one more translation to ask.
 pub fn lift_with(module: &Module, purpose: Purpose, more: impl Translate + Sync) -> Result<Module> {
-    let litert = litemill_tflite::Lifter { purpose, read_flex: litemill_tf::read_node_attrs };
-    let others = ((litert, Lifter { checks: purpose == Purpose::Run }), more);
+    let others = (beside_tf(purpose), more);
     let (variables, initializer) = (litemill_tflite::variables(module), litemill_tflite::initializer(module));
     if purpose == Purpose::Rewrite || variables.is_empty() && initializer.is_none() {
-        return litemill_tf::lift(module, &others);
+        return litemill_tf::lift(module, others);
     }
     let mut module = module.clone();
     module.variables.extend(variables);
     initializer.into_iter().for_each(|function| module.attrs.set(INITIALIZER, function));
-    litemill_tf::lift(&module, &others)
+    litemill_tf::lift(&module, others)
+}
+
+/// The lifts of every dialect, for a pass that chooses the nodes to lift.
+pub fn lifter(module: &Module, purpose: Purpose) -> impl Translate + Sync + use<> {
+    litemill_tf::Lifter::new(module, beside_tf(purpose))
+}
+
+fn beside_tf(purpose: Purpose) -> impl Translate + Sync {
+    let litert = litemill_tflite::Lifter { purpose, read_flex: litemill_tf::read_node_attrs };
+    (litert, Lifter { checks: purpose == Purpose::Run })
 }
 
 /// Whether the file is a `.tflite` file, by its content.

@@ -1,11 +1,12 @@
 //! Runs the passes that the first line of each `files/*.mlir` names, and compares the result with its `.out` file.
 //!
-//! Each function is also evaluated before and after, so a blessed result cannot be a wrong one. `BLESS=1` rewrites the
-//! `.out` files, and the manual's table of ops.
+//! Each public function is also evaluated before and after, so a blessed result cannot be a wrong one. `BLESS=1`
+//! rewrites the `.out` files, and the manual's table of ops.
 
 use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
+use litemill::{Pass, Pipeline};
 use litemill_ir::{Dim, Evaluator, Function, Module, Symbol};
 use litemill_mlir::Style;
 use litemill_tensor::Tensor;
@@ -37,28 +38,28 @@ fn print(module: &Module) -> String {
     String::from_utf8(text).unwrap()
 }
 
+fn pipeline(passes: &[&str]) -> Pipeline {
+    Pipeline { passes: passes.iter().map(|name| Pass::named(name).expect(name)).collect(), ..Pipeline::default() }
+}
+
 fn check_passes(path: &Path) -> Result<(), Failed> {
     let text = std::fs::read_to_string(path)?;
     let names = text.lines().next().and_then(|line| line.strip_prefix("// passes:")).ok_or("no '// passes:' line")?;
     let passes = Vec::from_iter(names.split_whitespace());
-    let run = |passes: &[&str]| litemill::opt(path, text.as_bytes().to_vec(), passes);
+    let run = |passes: &[&str]| pipeline(passes).apply(&text);
 
     let printed = print(&run(&passes)?);
     compare(&path.with_extension("out"), &printed)?;
-    assert_eq!(
-        print(&litemill::opt(path, printed.as_bytes().to_vec(), &[""; 0])?),
-        printed,
-        "the text must parse to what it was printed from"
-    );
+    assert_eq!(print(&pipeline(&[]).apply(&printed)?), printed, "the text must parse to what it was printed from");
 
-    // Builtins mean what LiteRT says they do, which the Python tests ask it.
-    let core_passes = Vec::from_iter(passes.iter().copied().take_while(|&pass| pass != "lower"));
-    if core_passes.is_empty() {
+    if passes.is_empty() {
         return Ok(());
     }
-    let (before, after) = (run(&["lift"])?, run(&core_passes)?);
+    let (before, after) = (run(&["lift"])?, run(&[&passes[..], &["lift"]].concat())?);
     let (mut old_state, mut new_state) = (Evaluator::new(&before), Evaluator::new(&after));
-    for (old, new) in before.functions.iter().zip(&after.functions) {
+    // A function named so shows what a pass does with ops that have no meaning here.
+    for old in before.functions.iter().filter(|function| !function.name.starts_with("opaque_")) {
+        let new = after.function(&old.name).ok_or("a function is gone")?;
         for size in [4, 7, 150] {
             let inputs = inputs(new, size);
             for (want, got) in old_state.call(old, inputs.clone())?.iter().zip(new_state.call(new, inputs)?) {

@@ -8,5 +8,5 @@ mod parse;
 mod print;
 pub mod spelling;
 
-pub use parse::{Cursor, Parsed, Parser, Syntax, parse, parse_attrs, parse_parts};
+pub use parse::{Cursor, Parsed, Parser, Syntax, parse, parse_attrs, parse_parts, parts};
 pub use print::{Style, print};

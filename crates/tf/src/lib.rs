@@ -4,7 +4,7 @@ mod lift;
 mod read;
 mod spec;
 
-pub use lift::{lift, supported_ops};
+pub use lift::{Lifter, lift, supported_ops};
 pub use read::{Checksums, INITIALIZER, Model, Selection, map_file, read_graph_def, read_node_attrs, read_saved_model};
 
 /// The signature that runtimes call unless they are told another.

@@ -26,8 +26,8 @@ pub use val::Val;
 use crate::infer::{Facts, MAX_RANK, RegionType};
 use crate::ops::{Const, Source, Terminator};
 use crate::{
-    Block, Dim, Effect, ElementType, Error, Foreign, Graph, Infer, Loc, Node, Op, Place, Result, Symbol, Type, Value,
-    ensure,
+    Attrs, Block, Dim, Effect, ElementType, Error, Foreign, Graph, Infer, Loc, Node, Op, Place, Result, Symbol, Type,
+    Value, ensure,
 };
 use symbols::Symbols;
 
@@ -171,6 +171,12 @@ impl Builder {
         regions: &[Block],
     ) -> Vec<Val<'b>> {
         self.results(self.append(op.into(), operands, types, regions))
+    }
+
+    /// A value of which only the type is known.
+    pub fn unknown(&self, ty: Type) -> Val<'_> {
+        let op = Foreign { name: "builtin.unknown".into(), attrs: Attrs::default(), effect: Effect::Read };
+        self.foreign(op, &[], vec![ty], &[])[0]
     }
 
     /// The types that a core op's results would have.

@@ -20,7 +20,8 @@ use litemill_tflite::{Purpose, Target, is_from_file, oldest_runtime};
 
 use crate::convert::to_tfl;
 use crate::output::refuse_to_replace;
-use crate::{Error, InputShape, inputs, source, write_atomically};
+use crate::output::write_atomically;
+use crate::{Error, InputShape, inputs, source};
 pub use report::*;
 
 /// Inspects a model, and writes the page that draws it to `html`. Ops that cannot be converted are no error.

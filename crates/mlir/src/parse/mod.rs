@@ -22,15 +22,18 @@ pub fn parse(text: &str, syntax: Syntax) -> Result<Module> {
     parse_from(Cursor::new(text, 1), syntax)
 }
 
-/// Parses each part of a file of tests. Lines that start with `// -----` separate them.
-pub fn parse_parts(text: &str, syntax: Syntax) -> impl Iterator<Item = Result<Module>> {
-    let marks = memchr::memmem::find_iter(text.as_bytes(), "\n// -----").chain([text.len()]);
-    marks.scan((0, 1), move |(start, line), end| {
+/// The parts of a file of tests, each with the number of lines before it. Lines of `// -----` separate them.
+pub fn parts(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let line_of = |mark: usize| text[..mark].trim_end_matches([' ', '\t']).strip_suffix('\n').map(str::len);
+    let marks = memchr::memmem::find_iter(text.as_bytes(), "// -----").filter_map(line_of).chain([text.len()]);
+    marks.scan((0, 0), move |(start, lines), end| {
         let part = &text[std::mem::replace(start, end)..end];
-        let cursor = Cursor::new(part, *line);
-        *line += memchr::memchr_iter(b'\n', part.as_bytes()).count() as u32;
-        Some(parse_from(cursor, syntax))
+        Some((std::mem::replace(lines, *lines + memchr::memchr_iter(b'\n', part.as_bytes()).count()), part))
     })
+}
+
+pub fn parse_parts(text: &str, syntax: Syntax) -> impl Iterator<Item = Result<Module>> {
+    parts(text).map(move |(lines_before, part)| parse_from(Cursor::new(part, lines_before as u32 + 1), syntax))
 }
 
 /// Parses a dictionary of attributes, with its braces.

@@ -81,14 +81,22 @@ pub fn supported_ops() -> impl Iterator<Item = (&'static str, Vec<&'static str>)
     FAMILIES.iter().map(|(title, rows)| (*title, rows.iter().flat_map(|(names, _)| *names).copied().collect()))
 }
 
-struct Lifter<'a> {
-    state: &'a State,
-    others: &'a (dyn Translate + Sync),
+/// Lifts TensorFlow's ops during a rebuild, and asks `others` about each op that has no lift here.
+pub struct Lifter<T> {
+    state: State,
+    others: T,
 }
 
-impl Translate for Lifter<'_> {
+impl<T> Lifter<T> {
+    /// For some nodes of a module whose other nodes may write any variable.
+    pub fn new(module: &Module, others: T) -> Lifter<T> {
+        Lifter { state: State::new(module).all_changing(), others }
+    }
+}
+
+impl<T: Translate> Translate for Lifter<T> {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
-        let (state, Op::Foreign(op)) = (self.state, site.op) else {
+        let (state, Op::Foreign(op)) = (&self.state, site.op) else {
             self.state.observe(site.op);
             return None;
         };
@@ -106,23 +114,22 @@ impl Translate for Lifter<'_> {
 }
 
 /// Lifts the entries of a module, with every call inlined. A variable that none of them writes becomes a constant.
-/// `others` is asked about each op that has no lift here.
-pub fn lift(module: &Module, others: &(dyn Translate + Sync)) -> Result<Module> {
-    let mut state = State::new(module);
+pub fn lift(module: &Module, others: impl Translate + Sync) -> Result<Module> {
+    let mut lifter = Lifter { state: State::new(module), others };
     if let Some(Attr::Function(name)) = module.attrs.find(INITIALIZER) {
         let initializer = module.function(name).ok_or_else(|| error!("there is no function '{name}'"))?;
-        let graph = rebuild(module, initializer, &Lifter { state: state.initializing(true), others })?.finish();
-        state.initializing(false).set_failed_initializers(refusals(&graph));
+        lifter.state.initializing(true);
+        let graph = rebuild(module, initializer, &lifter)?.finish();
+        lifter.state.initializing(false).set_failed_initializers(refusals(&graph));
     }
     // Each variable is taken to be constant until a write to it turns up.
     let entries: Vec<_> = module.entries().map(|(function, _)| function).collect();
     loop {
-        let lifted = entries.par_iter().map(|function| {
-            Ok(function.with_graph(rebuild(module, function, &Lifter { state: &state, others })?.finish()))
-        });
+        let lifted =
+            entries.par_iter().map(|function| Ok(function.with_graph(rebuild(module, function, &lifter)?.finish())));
         let functions = lifted.collect::<Result<_>>()?;
-        if !state.adopt_writes() {
-            return Ok(Module { variables: state.into_written_variables(), functions, ..Module::default() });
+        if !lifter.state.adopt_writes() {
+            return Ok(Module { variables: lifter.state.into_written_variables(), functions, ..Module::default() });
         }
     }
 }

@@ -37,6 +37,12 @@ impl State {
         State { variables: Mutex::new(variables.collect()), ..State::default() }
     }
 
+    /// Takes no variable for a constant.
+    pub fn all_changing(self) -> State {
+        let changing = lock(&self.variables).keys().cloned().collect();
+        State { changing, ..self }
+    }
+
     pub fn initializing(&mut self, initializing: bool) -> &State {
         self.initializing = initializing;
         self

@@ -3,15 +3,19 @@
 //! A [`Translate`] may put something else in the place of any node. That is how foreign ops are lifted into the core.
 //! A node that cannot be built stays as a foreign op that carries the reason, so that all can be reported together.
 
+mod probe;
+mod trace;
+
 use std::cell::RefCell;
 
 use smol_str::SmolStr;
 
-use crate::ops::Terminator;
 use crate::{
     Attr, Attrs, Block, Builder, Error, Foreign, Function, Graph, Loc, Module, Node, Op, Result, Type, Val, Value,
 };
-use crate::{Step, Traces, Visit, bail, ensure, error};
+use crate::{bail, ensure, error};
+pub use probe::probe;
+pub use trace::{Step, Traces, Visit};
 
 const MAX_CALL_DEPTH: usize = 100;
 
@@ -93,16 +97,17 @@ impl<'a, 'b> Frame<'a, 'b> {
         function: &'a Function,
         caller: Option<&'a Frame<'a, 'b>>,
     ) -> Self {
-        let values = vec![None; function.graph.value_count()].into();
-        Frame { b, module, translate, function, caller, values, visits: RefCell::default() }
+        Frame { b, module, translate, function, caller, values: RefCell::default(), visits: RefCell::default() }
     }
 
     fn bind(&self, old: &[Value], new: &[Val<'b>]) {
-        old.iter().zip(new).for_each(|(old, new)| self.values.borrow_mut()[old.index()] = Some(*new));
+        let mut values = self.values.borrow_mut();
+        values.resize(self.function.graph.value_count(), None);
+        old.iter().zip(new).for_each(|(old, new)| values[old.index()] = Some(*new));
     }
 
     fn look_up(&self, old: &[Value]) -> Result<Vec<Val<'b>>> {
-        let found: Option<_> = old.iter().map(|value| self.values.borrow()[value.index()]).collect();
+        let found: Option<_> = old.iter().map(|value| *self.values.borrow().get(value.index())?).collect();
         found.ok_or_else(|| error!("a value is used before it is defined"))
     }
 
@@ -207,6 +212,16 @@ impl<'a, 'b> Site<'a, 'b> {
         self.frame.translate.translate(&site).unwrap_or_else(|| Err(Error::new(UNSUPPORTED)))
     }
 
+    /// The same node, on other operands.
+    pub fn with_operands<'c>(&'c self, operands: &'c [Val<'b>]) -> Site<'c, 'b> {
+        Site { operands, ..*self }
+    }
+
+    /// Copies a foreign node as it is, with results of the given types. Its regions are rebuilt.
+    pub fn keep(&self, results: Vec<Type>) -> Result<Vec<Val<'b>>> {
+        self.copy_as(self.as_foreign(), results)
+    }
+
     /// Builds the same core op on other operands.
     pub fn repeat(&self, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         match (self.op, operands) {
@@ -228,25 +243,33 @@ impl<'a, 'b> Site<'a, 'b> {
         Ok(results)
     }
 
+    fn as_foreign(&self) -> Foreign {
+        Foreign { name: self.op.name().into(), attrs: self.op.attrs(), effect: self.op.effect() }
+    }
+
     fn refuse(&self, reason: Error) -> Result<Vec<Val<'b>>> {
-        let (graph, node) = self.source();
-        let mut op = Foreign { name: self.op.name().into(), attrs: self.op.attrs(), effect: self.op.effect() };
+        let mut op = self.as_foreign();
         op.attrs.set(REASON, SmolStr::from(reason.message));
+        self.copy_as(op, self.declared().map(Type::without_symbols).collect())
+    }
+
+    fn copy_as(&self, op: Foreign, results: Vec<Type>) -> Result<Vec<Val<'b>>> {
+        let (graph, node) = self.source();
         let copy = |&region: &Block| {
             let types: Vec<Type> =
                 graph[region].arguments().iter().map(|&value| graph[value].ty.without_symbols()).collect();
             let fill = |arguments: &[Val<'b>]| {
                 let results = self.frame.block(region, arguments)?;
-                let last = graph[region].last().map_or(Terminator::Yield.into(), |last| graph[last].op.clone());
-                match last {
-                    Op::Foreign(last) => Ok(self.b.foreign(last, &results, Vec::new(), &[])),
-                    core => self.b.emit_all(core, &results),
+                match graph[region].last().map(|last| graph[last].op.clone()) {
+                    Some(Op::Foreign(last)) => Ok(self.b.foreign(last, &results, Vec::new(), &[])),
+                    Some(core) => self.b.emit_all(core, &results),
+                    None => Ok(Vec::new()),
                 }
             };
             Ok(self.b.region(&types, fill)?.0)
         };
         let regions = graph[node].regions().iter().map(copy).collect::<Result<Vec<_>>>()?;
-        Ok(self.b.foreign(op, self.operands, self.declared().map(Type::without_symbols).collect(), &regions))
+        Ok(self.b.foreign(op, self.operands, results, &regions))
     }
 }
 

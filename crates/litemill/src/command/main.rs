@@ -1,14 +1,15 @@
 //! The `litemill` command.
 
-use std::io::{self, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
+mod opt;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::{Parser, Subcommand};
 use litemill::{Against, Calls, Dialect, Error, InputShape, Options, Selection};
-use litemill_ir::{Context, Module};
-use litemill_mlir::Style;
+use litemill_ir::Context;
 
 /// Inlining and nested regions recurse. The pages of a stack cost nothing until they are touched.
 const STACK_BYTES: usize = 256 << 20;
@@ -110,29 +111,17 @@ enum Command {
         input_shapes: Vec<InputShape>,
     },
     /// Run passes, and print the result as MLIR text
-    #[command(after_help = list_passes())]
-    Opt {
-        /// MLIR text or bytecode, a .tflite file, or - for standard input
-        file: PathBuf,
-        /// The passes to run, in order
-        #[arg(long, value_delimiter = ',', value_name = "A,B")]
-        passes: Vec<String>,
-        /// The file to write [default: standard output]
-        #[arg(short, long = "out", value_name = "OUT")]
-        out: Option<PathBuf>,
-    },
+    Opt(opt::Opt),
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..1.0).contains(share)).ok_or("expected a number from 0 up to 1")
 }
 
-fn list_passes() -> String {
-    litemill::PASSES.iter().fold("Passes:".into(), |list, pass| format!("{list}\n  {:<16}{}", pass.name, pass.about))
-}
-
 fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let is_opt = std::env::args_os().nth(1).is_some_and(|command| command == "opt");
+    let arguments = std::env::args_os().map(|argument| if is_opt { opt::respell(argument) } else { argument });
+    let command = Cli::parse_from(arguments).command;
     let count = if let Command::Run { threads: Some(count), .. } = command { count.into() } else { 0 };
     let threads = rayon::ThreadPoolBuilder::new()
         .num_threads(count)
@@ -142,7 +131,9 @@ fn main() -> ExitCode {
     let Err(error) = threads.map_err(Error::from).and_then(|threads| threads.install(|| run(command))) else {
         return ExitCode::SUCCESS;
     };
-    eprintln!("error: {error}");
+    if !matches!(error, Error::Reported) {
+        eprintln!("error: {error}");
+    }
     ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
 }
 
@@ -176,28 +167,8 @@ fn run(command: Command) -> Result<(), Error> {
             let text = if json { report.to_json()? + "\n" } else { report.to_string() };
             to_stdout(|out| out.write_all(text.as_bytes()))
         }
-        Command::Opt { file, passes, out } => {
-            out.iter().try_for_each(|out| litemill::refuse_to_replace(out, [file.as_path()]))?;
-            let module = litemill::opt(&file, read(&file).context(file.display())?, &passes)?;
-            match out {
-                Some(path) => {
-                    Ok(litemill::write_atomically(&path, |file| print(&module, file).context(path.display()))?)
-                }
-                None => to_stdout(|out| print(&module, out)),
-            }
-        }
+        Command::Opt(opt) => opt.run(),
     }
-}
-
-fn read(file: &Path) -> io::Result<Vec<u8>> {
-    let mut text = Vec::new();
-    if file == "-" { io::stdin().read_to_end(&mut text).map(|_| text) } else { std::fs::read(file) }
-}
-
-fn print(module: &Module, out: impl Write) -> io::Result<()> {
-    let mut out = BufWriter::new(out);
-    litemill_mlir::print(module, Style { symbols: true, generic: false }, &mut out)?;
-    out.flush()
 }
 
 /// A reader that has seen enough is no error.
