@@ -3,10 +3,13 @@
 //! Nodes, values and blocks live in arenas and are named by ids that stay valid for the life of the graph. A region is
 //! one block, which sees the values of the blocks around it and ends in the node that yields its results.
 
+mod edit;
+
 use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
+pub use self::edit::ValueMap;
 use crate::{Loc, Op, Type};
 
 macro_rules! ids {

@@ -29,7 +29,7 @@ pub use cost::Cost;
 pub use dim::{Atom, Dim, MAX_SIZE, Symbol, Term};
 pub use error::{Context, Error, Loc, Result};
 pub use eval::{Evaluator, Observer};
-pub use graph::{Block, Graph, Node, Place, Value};
+pub use graph::{Block, Graph, Node, Place, Value, ValueMap};
 pub use infer::{Infer, MAX_RANK, broadcast_shapes};
 pub use lifts::Results;
 pub use module::{BLOCKS, Function, Layout, Member, Module, NO_BODY, Signature, Variable};

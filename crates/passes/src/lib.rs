@@ -2,6 +2,7 @@
 
 mod buffers;
 mod complex;
+pub mod in_place;
 mod rules;
 mod simplify;
 mod twins;
