@@ -7,6 +7,7 @@
 mod attr;
 mod builder;
 mod cost;
+mod dialect;
 mod dim;
 mod error;
 mod eval;
@@ -26,6 +27,7 @@ mod verify;
 pub use attr::{Attr, AttrValue, Attrs, Real};
 pub use builder::{Builder, Lower, Operand, Val};
 pub use cost::Cost;
+pub use dialect::{Dialect, Dialects, Role};
 pub use dim::{Atom, Dim, MAX_SIZE, Symbol, Term};
 pub use error::{Context, Error, Loc, Result};
 pub use eval::{Evaluator, Observer};

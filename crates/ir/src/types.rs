@@ -83,6 +83,11 @@ impl Type {
         if let Type::Tensor(element, _) = self { element.dtype() } else { None }
     }
 
+    /// The spelling of a tensor's elements, if they are no numbers.
+    pub fn element_name(&self) -> Option<&str> {
+        if let Type::Tensor(element, _) = self { element.name() } else { None }
+    }
+
     pub fn quantization(&self) -> Option<&Arc<Quantization>> {
         if let Type::Tensor(ElementType::Quantized(quantization), _) = self { Some(quantization) } else { None }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use litemill_ir::{Context, Function, Module, Result, Signature, Translate, bail, ensure, error};
+use litemill_ir::{Context, Dialects, Function, Module, Result, Signature, Translate, bail, ensure, error};
 use litemill_mlir::bytecode::MAGIC;
 use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export, syntax};
 use litemill_tensor::Bytes;
@@ -127,6 +127,9 @@ pub fn lift_with(module: &Module, purpose: Purpose, more: impl Translate + Sync)
     initializer.into_iter().for_each(|function| module.attrs.set(INITIALIZER, function));
     litemill_tf::lift(&module, others)
 }
+
+pub const DIALECTS: Dialects =
+    Dialects(&[litemill_tf::DIALECTS, litemill_stablehlo::DIALECTS, litemill_tflite::DIALECTS]);
 
 /// The lifts of every dialect, for a pass that chooses the nodes to lift.
 pub fn lifter(module: &Module, purpose: Purpose) -> impl Translate + Sync + use<> {

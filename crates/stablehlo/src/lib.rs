@@ -2,6 +2,7 @@
 
 mod bytecode;
 mod conv_axes;
+mod dialect;
 mod jax_export;
 mod lift;
 mod lower;
@@ -9,6 +10,7 @@ mod syntax;
 
 pub use bytecode::{read_bytecode, write_artifact};
 pub use conv_axes::{read_conv_axes, spell_conv_axes};
+pub use dialect::DIALECTS;
 pub use jax_export::{choose_platform, is_jax_export, read_jax_export};
 pub use lift::{Lifter, flatten_interfaces, supported_ops};
 pub use lower::{INITIAL_STATE, Lowered, lower, publish, respell_as_mhlo};

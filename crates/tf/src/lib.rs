@@ -1,9 +1,11 @@
 //! TensorFlow: its files are read into the `tf` dialect, and its ops are lifted into the core.
 
+mod dialect;
 mod lift;
 mod read;
 mod spec;
 
+pub use dialect::DIALECTS;
 pub use lift::{Lifter, lift, supported_ops};
 pub use read::{Checksums, INITIALIZER, Model, Selection, map_file, read_graph_def, read_node_attrs, read_saved_model};
 

@@ -1,9 +1,33 @@
-//! The attributes that hold what a file says beside its operators, so that it can be written as it was read.
+//! The `tfl` dialect: the roles and effects of its ops, and the attributes that hold what a file says beside its
+//! operators, so that it can be written as it was read.
 
-use litemill_ir::{Attrs, ElementType, Graph, Module, Node, Op, Type, Value};
+use litemill_ir::{Attrs, Dialect, Effect, ElementType, Graph, Module, Node, Op, Role, Type, Value};
 use smol_str::SmolStr;
 
-use crate::builtins::Builtin;
+use crate::builtins::{Builtin, CONSTANT};
+use crate::lift::is_lifted;
+
+pub const DIALECTS: &[Dialect] =
+    &[Dialect { names: &["tfl"], classify, constant: CONSTANT, cast: "tfl.cast", is_lenient: true }];
+
+fn classify(name: &str) -> (Role, Effect) {
+    match name.trim_start_matches("tfl.") {
+        "if" => (Role::Branch, Effect::None),
+        "while" => (Role::Scope, Effect::None),
+        // They keep weights small in the file.
+        "dequantize" | "densify" => (Role::Mark, Effect::None),
+        "pseudo_tensor" | "var_handle" | "read_variable" | "hashtable_find" | "hashtable_size" => {
+            (Role::Mark, Effect::Read)
+        }
+        "random_uniform" | "random_standard_normal" | "multinomial" => (Role::Mark, Effect::Read),
+        "custom" | "call_once" | "assign_variable" | "hashtable" | "hashtable_import" | "svdf" => {
+            (Role::Mark, Effect::Write)
+        }
+        // These change the operands that hold their state.
+        op if op.ends_with("rnn") || op.ends_with("lstm") => (Role::Mark, Effect::Write),
+        op => (Role::Plain, if is_lifted(op) { Effect::None } else { Effect::Write }),
+    }
+}
 
 /// Of a module.
 pub const SCHEMA_VERSION: &str = "tfl.schema_version";

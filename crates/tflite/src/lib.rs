@@ -13,7 +13,7 @@ mod schema;
 mod targets;
 mod write;
 
-pub use dialect::is_from_file;
+pub use dialect::{DIALECTS, is_from_file};
 pub use lift::{Lifter, Purpose, initializer, variables};
 pub use lower::{Lowered, lower};
 pub use read::{is_tflite, read};

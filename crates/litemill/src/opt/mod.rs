@@ -109,6 +109,7 @@ impl Job<'_> {
     }
 
     fn apply(&mut self, pass: &Pass, mut module: Module) -> Result<Module> {
+        self.timed(pass.name, || source::DIALECTS.mark_effects(&mut module));
         match pass.run {
             Run::InPlace(change) => self.timed(pass.name, || change(&mut module))?,
             Run::Anew(make) => module = self.timed(pass.name, || make(&module))?,

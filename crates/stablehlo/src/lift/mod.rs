@@ -86,6 +86,10 @@ impl Translate for Lifter {
     }
 }
 
+pub fn is_lifted(name: &str) -> bool {
+    find(name).is_some()
+}
+
 fn find(name: &str) -> Option<Lift> {
     let (dialect, op) = name.split_once('.')?;
     let table = match dialect {

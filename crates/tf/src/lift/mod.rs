@@ -81,6 +81,10 @@ pub fn supported_ops() -> impl Iterator<Item = (&'static str, Vec<&'static str>)
     FAMILIES.iter().map(|(title, rows)| (*title, rows.iter().flat_map(|(names, _)| *names).copied().collect()))
 }
 
+pub fn is_lifted(op: &str) -> bool {
+    BY_NAME.contains_key(op)
+}
+
 /// Lifts TensorFlow's ops during a rebuild, and asks `others` about each op that has no lift here.
 pub struct Lifter<T> {
     state: State,

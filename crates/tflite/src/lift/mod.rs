@@ -71,6 +71,10 @@ impl Translate for Lifter {
     }
 }
 
+pub fn is_lifted(op: &str) -> bool {
+    BY_NAME.contains_key(op)
+}
+
 fn lift<'b>(n: &Node<'_, 'b>) -> Result<Vec<Val<'b>>> {
     let lift = *BY_NAME.get(n.name).ok_or_else(|| error!("this op is not supported"))?;
     let is_in =
