@@ -10,6 +10,7 @@ mod packing;
 mod read;
 mod releases;
 mod schema;
+mod spelling;
 mod targets;
 mod write;
 

@@ -11,6 +11,7 @@ mod quantized;
 mod recurrent;
 mod state;
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use litemill_ir::{Attr, Attrs, Op, Result, Site, Translate, Val, error};
@@ -18,6 +19,7 @@ use litemill_tensor::Bytes;
 use rustc_hash::FxHashMap;
 
 use crate::builtins::Builtin;
+use crate::spelling::as_in_file;
 use node::{Lift, Node, Row};
 pub use state::{initializer, variables};
 
@@ -59,7 +61,8 @@ impl Translate for Lifter {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
         let Op::Foreign(op) = site.op else { return None };
         let name = op.name.strip_prefix("tfl.");
-        let (attrs, operands, Lifter { purpose, read_flex }) = (&op.attrs, site.operands, *self);
+        let attrs = &*name.map_or(Cow::Borrowed(&op.attrs), |name| as_in_file(name, &op.attrs));
+        let (operands, Lifter { purpose, read_flex }) = (site.operands, *self);
         let node = Node { b: site.b, name: name.unwrap_or(&op.name), attrs, operands, site, purpose, read_flex };
         let is_builtin = || name.is_some() || Builtin::named(&op.name).is_some();
         match (attrs.find("decomposition"), attrs.find("composite_attributes")) {

@@ -7,8 +7,7 @@ use smol_str::format_smolstr;
 use super::prelude::*;
 use crate::builtins::{ASSIGN_VARIABLE, BLANK, CALL_ONCE, VAR_HANDLE};
 use crate::dialect::notes;
-
-const INIT_FUNCTION: &str = "session_init_function";
+use crate::spelling::{INIT_FUNCTION, as_in_file};
 
 /// Each node of a module that is an op of this name, with its graph.
 fn nodes<'m>(module: &'m Module, name: &'m str) -> impl Iterator<Item = (&'m Graph, litemill_ir::Node)> {
@@ -20,7 +19,8 @@ fn nodes<'m>(module: &'m Module, name: &'m str) -> impl Iterator<Item = (&'m Gra
 
 /// The function that fills the variables and the tables.
 pub fn initializer(module: &Module) -> Option<Attr> {
-    nodes(module, CALL_ONCE.name).find_map(|(graph, node)| graph[node].op.attrs().remove(INIT_FUNCTION))
+    let callee = |attrs: &Attrs| as_in_file("call_once", attrs).find(INIT_FUNCTION).cloned();
+    nodes(module, CALL_ONCE.name).find_map(|(graph, node)| callee(&graph[node].op.attrs()))
 }
 
 /// The variables that ops assign to, and the variable tensors. They hold zeros until the initializer has run.
@@ -53,6 +53,7 @@ pub fn variables(module: &Module) -> Vec<Variable> {
 }
 
 fn variable_name(attrs: &Attrs) -> Result<SmolStr> {
+    let attrs = as_in_file("var_handle", attrs);
     let [container, name]: [SmolStr; 2] = [attrs.get("container")?, attrs.get("shared_name")?];
     Ok(if container.is_empty() { name } else { format_smolstr!("{container}/{name}") })
 }
@@ -78,6 +79,7 @@ lifts!(match op {
     r#while => |n, [ref initial @ ..]| {
         n.b.while_loop(initial, |state| condition(n.site.region(0, state)?.pop()), |state| n.site.region(1, state))?
     },
+    custom_tf => |n, [ref arguments @ ..]| n.site.region(0, arguments)?,
     call_once => |n, []| {
         ensure!(
             initializer(n.site.module()).as_ref() == n.attrs.find(INIT_FUNCTION),
