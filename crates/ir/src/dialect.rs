@@ -143,7 +143,8 @@ fn pure(name: &'static str, attrs: Attrs) -> Op {
 impl Graph {
     /// The strongest effect of a block's nodes, without the last.
     fn effect_of(&self, block: crate::Block) -> Effect {
-        let has = |effect| self.nodes(block).any(|node| self[block].last() != Some(node) && self.has_effect(node, effect));
+        let has =
+            |effect| self.nodes(block).any(|node| self[block].last() != Some(node) && self.has_effect(node, effect));
         [Effect::Write, Effect::Read].into_iter().find(|&effect| has(effect)).unwrap_or(Effect::None)
     }
 }

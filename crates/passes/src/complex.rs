@@ -2,7 +2,7 @@
 
 use litemill_ir::ops::*;
 use litemill_ir::recipes::complex::{Parts, function, magnitude, power, product, quotient};
-use litemill_ir::{Module, Op, Result, Site, Translate, Val, error, rebuild};
+use litemill_ir::{Builder, Graph, Module, Op, Refusal, Result, Site, Translate, Val, error, rebuild};
 use litemill_tensor::DType;
 
 use crate::each_entry;
@@ -10,6 +10,23 @@ use crate::each_entry;
 /// Afterwards a complex tensor is only made, taken apart, or passed along whole.
 pub fn split_complex(module: &Module) -> Result<Module> {
     each_entry(module, |function| Ok(rebuild(module, function, &Splitter)?.finish()))
+}
+
+/// The same, for a function that is being built. Gives the nodes that cannot be split.
+pub fn split_in_place(b: &Builder) -> Vec<Refusal> {
+    let (nodes, mut refused) = (b.graph().walk(Graph::ENTRY), Vec::new());
+    for node in nodes.into_iter().filter(|&node| computes_on_complex(&b.graph()[node].op, &b.operands(node))) {
+        let op = b.graph()[node].op.clone();
+        b.move_before(node);
+        match b.attempt(|| split(b, &op, &b.operands(node))) {
+            Ok(new) => {
+                b.replace(b.results(node)[0], new);
+                b.erase(node);
+            }
+            Err(reason) => refused.push(Refusal::of(&b.graph(), node, reason.message)),
+        }
+    }
+    refused
 }
 
 pub fn has_complex(module: &Module) -> bool {
@@ -38,26 +55,30 @@ fn join([re, im]: Parts<'_>) -> Val<'_> {
 
 impl Translate for Splitter {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
-        let makes_complex = matches!(site.op, Op::Cast(Cast { to }) if to.is_complex());
-        let passes_along = matches!(
-            site.op,
-            Op::If(_)
-                | Op::While(_)
-                | Op::Write(_)
-                | Op::Dims(_)
-                | Op::Bitcast(_)
-                | Op::Expect(_)
-                | Op::Probe(_)
-                | Op::Opaque(_)
-                | Op::Foreign(_)
-        );
-        (makes_complex || !passes_along && site.operands.iter().any(is_complex)).then(|| Ok(vec![split(site)?]))
+        computes_on_complex(site.op, site.operands).then(|| Ok(vec![split(site.b, site.op, site.operands)?]))
     }
 }
 
-fn split<'b>(site: &Site<'_, 'b>) -> Result<Val<'b>> {
-    let (op, x) = (site.op, site.operands);
-    let again = |operands: &[Val<'b>]| site.b.emit(op.clone(), operands);
+fn computes_on_complex(op: &Op, operands: &[Val]) -> bool {
+    let makes_complex = matches!(op, Op::Cast(Cast { to }) if to.is_complex());
+    let passes_along = matches!(
+        op,
+        Op::If(_)
+            | Op::While(_)
+            | Op::Terminator(_)
+            | Op::Write(_)
+            | Op::Dims(_)
+            | Op::Bitcast(_)
+            | Op::Expect(_)
+            | Op::Probe(_)
+            | Op::Opaque(_)
+            | Op::Foreign(_)
+    );
+    makes_complex || !passes_along && operands.iter().any(is_complex)
+}
+
+fn split<'b>(b: &'b Builder, op: &Op, x: &[Val<'b>]) -> Result<Val<'b>> {
+    let again = |operands: &[Val<'b>]| b.emit(op.clone(), operands);
     let each_part = || {
         [0, 1].map(|part| again(&Vec::from_iter(x.iter().map(|x| if is_complex(x) { parts(*x)[part] } else { *x }))))
     };
@@ -65,7 +86,7 @@ fn split<'b>(site: &Site<'_, 'b>) -> Result<Val<'b>> {
         Op::Unary(Unary::Real) => parts(x[0])[0],
         Op::Unary(Unary::Imag) => parts(x[0])[1],
         Op::Unary(Unary::Abs) => magnitude(parts(x[0])),
-        Op::Cast(Cast { to }) if !is_complex(&x[0]) => join([x[0].cast(to.real()), site.b.scalar(to.real(), 0)]),
+        Op::Cast(Cast { to }) if !is_complex(&x[0]) => join([x[0].cast(to.real()), b.scalar(to.real(), 0)]),
         Op::Cast(Cast { to }) if to.is_complex() => join(parts(x[0]).map(|part| part.cast(to.real()))),
         Op::Cast(Cast { to: DType::Bool }) => each_part()[0] | each_part()[1],
         Op::Cast(_) => each_part()[0],

@@ -3,6 +3,7 @@
 mod buffers;
 mod complex;
 pub mod in_place;
+mod legalize;
 mod rules;
 mod simplify;
 mod twins;
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 
 pub use buffers::shrink_loop_buffers;
 pub use complex::split_complex;
+pub use legalize::{Goal, Legalization, Target};
 pub use simplify::simplify;
 pub use twins::merge_twin_signatures;
 

@@ -10,13 +10,13 @@ const MAX_REWRITES_PER_NODE: usize = 100;
 pub fn simplify(module: &Module) -> Result<Module> {
     each_entry(module, |function| {
         let b = rebuild(module, function, &())?;
-        b.merge_duplicates();
-        apply_rules(&b);
+        simplify_in_place(&b);
         Ok(b.finish())
     })
 }
 
-fn apply_rules(b: &Builder) {
+pub fn simplify_in_place(b: &Builder) {
+    b.merge_duplicates();
     let mut stack = b.graph().walk(Graph::ENTRY);
     stack.reverse();
     stack.iter().for_each(|&node| b.erase_if_dead(node));

@@ -13,5 +13,5 @@ pub use conv_axes::{read_conv_axes, spell_conv_axes};
 pub use dialect::DIALECTS;
 pub use jax_export::{choose_platform, is_jax_export, read_jax_export};
 pub use lift::{Lifter, flatten_interfaces, supported_ops};
-pub use lower::{INITIAL_STATE, Lowered, lower, publish, respell_as_mhlo};
+pub use lower::{INITIAL_STATE, Lowered, lower, lower_in_place, publish, respell_as_mhlo};
 pub use syntax::syntax;

@@ -21,10 +21,16 @@ fn classify(name: &str) -> (Role, Effect) {
         "tf_executor.graph" | "tf_executor.island" | "tf_executor.ControlTrigger" => (Role::Scope, Effect::None),
         "tf_device.launch" | "tf_device.cluster" => (Role::Scope, Effect::None),
         "tf_device.launch_func" | "tf_device.cluster_func" => (Role::Scope, Effect::None),
-        "StopGradient" | "PreventGradient" | "DebugGradientIdentity" | "GuaranteeConst" | "Snapshot" | "DeepCopy"
-        | "XlaSharding" | "XlaOptimizationBarrier" | "SetStaticDimensionBounds" | "XlaSetDynamicDimensionSize" => {
-            (Role::Mark, Effect::None)
-        }
+        "StopGradient"
+        | "PreventGradient"
+        | "DebugGradientIdentity"
+        | "GuaranteeConst"
+        | "Snapshot"
+        | "DeepCopy"
+        | "XlaSharding"
+        | "XlaOptimizationBarrier"
+        | "SetStaticDimensionBounds"
+        | "XlaSetDynamicDimensionSize" => (Role::Mark, Effect::None),
         // Each can be fed a value of its own.
         "Placeholder" | "PlaceholderV2" | "PlaceholderWithDefault" => (Role::Mark, Effect::Read),
         "VarHandleOp" | "ReadVariableOp" | "ResourceGather" | "ResourceGatherNd" | "VariableShape"

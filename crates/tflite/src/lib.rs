@@ -15,8 +15,8 @@ mod targets;
 mod write;
 
 pub use dialect::{DIALECTS, is_from_file};
-pub use lift::{Lifter, Purpose, initializer, variables};
-pub use lower::{Lowered, lower};
+pub use lift::{Lifter, Purpose, initializer, is_plain, variables};
+pub use lower::{Lowered, lower, lower_in_place};
 pub use read::{is_tflite, read};
 pub use releases::oldest_runtime;
 pub use targets::{Target, is_operator};

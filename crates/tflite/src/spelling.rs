@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
-use litemill_ir::{Attr, Attrs, attrs};
+use litemill_ir::{Attr, Attrs, Graph, Op, attrs};
 use smol_str::{SmolStr, format_smolstr};
+
+use crate::builtins::{CONSTANT, NO_VALUE, STRIDED_SLICE, UNIQUE};
 
 pub const INIT_FUNCTION: &str = "session_init_function";
 
@@ -46,4 +48,22 @@ pub fn as_in_file<'a>(op: &str, given: &'a Attrs) -> Cow<'a, Attrs> {
         }
     }
     attrs
+}
+
+/// Gives the ops that lowering made the names and the attributes that they have in text.
+pub fn respell_as_text(graph: &mut Graph) {
+    for node in graph.walk(Graph::ENTRY) {
+        let result = graph[node].results().first().map(|&result| graph[result].ty.without_symbols());
+        let Op::Foreign(op) = &mut graph[node].op else { continue };
+        match (op.name.as_str(), result) {
+            (CONSTANT, Some(ty)) if ty.quantization().is_some() => {
+                op.name = SmolStr::new_static("tfl.pseudo_qconst");
+                op.attrs.set("qtype", ty);
+            }
+            (NO_VALUE, _) => op.attrs.set("value", Attr::Unit),
+            (name, _) if name == STRIDED_SLICE.name => op.attrs.set("offset", false),
+            (name, _) if name == UNIQUE.name => op.attrs = Attrs::default(),
+            _ => (),
+        }
+    }
 }

@@ -33,8 +33,7 @@ impl Builder {
         while let Some(node) = next {
             let is_gone = self.is_dead(node)
                 || self.lower_node(node, rules).unwrap_or_else(|reason| {
-                    let data = &self.graph()[node];
-                    refusals.push(Refusal { op: data.op.name().into(), reason: reason.message, loc: data.loc.clone() });
+                    refusals.push(Refusal::of(&self.graph(), node, reason.message));
                     false
                 });
             next = self.graph()[node].previous();

@@ -281,6 +281,12 @@ pub struct Refusal {
     pub loc: Loc,
 }
 
+impl Refusal {
+    pub fn of(graph: &Graph, node: Node, reason: impl Into<String>) -> Refusal {
+        Refusal { op: graph[node].op.name().into(), reason: reason.into(), loc: graph[node].loc.clone() }
+    }
+}
+
 /// The nodes that [`rebuild`] could not build, without those that failed only because an earlier one did.
 pub fn refusals(graph: &Graph) -> Vec<Refusal> {
     let mut tainted = vec![false; graph.value_count()];
@@ -296,8 +302,7 @@ pub fn refusals(graph: &Graph) -> Vec<Refusal> {
         let lacks_rank = data.operands().iter().any(|&operand| matches!(graph[operand].ty, Type::Tensor(_, None)));
         if let Some(reason) = reason {
             let secondary = (blocked || lacks_rank) && reason != UNSUPPORTED;
-            found
-                .push((secondary, Refusal { op: data.op.name().into(), reason: reason.into(), loc: data.loc.clone() }));
+            found.push((secondary, Refusal::of(graph, node, reason)));
         }
     }
     let all_secondary = found.iter().all(|(secondary, _)| *secondary);

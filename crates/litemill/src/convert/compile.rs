@@ -61,7 +61,7 @@ pub fn compile(
         litemill_stablehlo::publish(&mut module);
     }
     if dialect == Dialect::Mhlo {
-        litemill_stablehlo::respell_as_mhlo(&mut module);
+        module.functions.iter_mut().for_each(|function| litemill_stablehlo::respell_as_mhlo(&mut function.graph));
     }
     Ok((module, narrowed))
 }

@@ -2,4 +2,4 @@
 
 mod symbols;
 
-pub use symbols::remove_unused_functions;
+pub use symbols::{remove_unused_functions, retain_reached};

@@ -1,15 +1,20 @@
 //! Drops the functions that nothing reaches.
 
-use litemill_ir::{Attrs, Graph, Module, Op};
+use litemill_ir::{Attrs, Function, Graph, Module, Op};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 /// Keeps the public functions, and those that they, the module's own ops or its attributes name.
 pub fn remove_unused_functions(module: &mut Module) {
     module.modules.iter_mut().for_each(remove_unused_functions);
+    retain_reached(module, |function| function.signature.is_some());
+}
+
+/// Keeps the functions that are roots, and those that they, the module's own ops or its attributes name.
+pub fn retain_reached(module: &mut Module, is_root: impl Fn(&Function) -> bool) {
     let mut unreached = FxHashMap::from_iter(module.functions.iter().map(|function| (function.name.clone(), function)));
     let mut pending = named(&module.attrs, &module.ops);
-    pending.extend(module.entries().map(|(function, _)| function.name.clone()));
+    pending.extend(module.functions.iter().filter(|&function| is_root(function)).map(|root| root.name.clone()));
     while let Some(name) = pending.pop() {
         if let Some(function) = unreached.remove(&name) {
             pending.extend(named(&function.attrs, &function.graph));

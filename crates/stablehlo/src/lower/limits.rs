@@ -17,6 +17,10 @@ pub(super) fn refusals(module: &Module, function: &Function) -> Result<Vec<Refus
     Ok(if inputs.is_empty() { litemill_ir::refusals(&rebuild(module, function, &Limits)?.finish()) } else { inputs })
 }
 
+pub(super) fn is_numbers(ty: &Type) -> bool {
+    ty.ranked().is_ok() && !is_string(ty)
+}
+
 fn is_string(ty: &Type) -> bool {
     ty.dtype() == Some(DType::String)
 }

@@ -1,17 +1,15 @@
 //! The same ops as the `mhlo` dialect spells them.
 
-use litemill_ir::{Graph, Module, Op};
+use litemill_ir::{Graph, Op};
 
 use super::prelude::*;
 
-/// Changes a module that was lowered to StableHLO.
-pub fn respell_as_mhlo(module: &mut Module) {
-    for graph in module.functions.iter_mut().map(|function| &mut function.graph) {
-        for node in graph.walk(Graph::ENTRY) {
-            if let Op::Foreign(op) = &mut graph[node].op {
-                op.name = renamed(&op.name);
-                op.attrs = op.attrs.iter().map(|(name, attr)| (name.clone(), respelled(attr))).collect();
-            }
+/// Changes a function that was lowered to StableHLO.
+pub fn respell_as_mhlo(graph: &mut Graph) {
+    for node in graph.walk(Graph::ENTRY) {
+        if let Op::Foreign(op) = &mut graph[node].op {
+            op.name = renamed(&op.name);
+            op.attrs = op.attrs.iter().map(|(name, attr)| (name.clone(), respelled(attr))).collect();
         }
     }
 }

@@ -45,13 +45,19 @@ pub fn lower(module: &Module) -> Result<Lowered> {
             return Ok((function, refusals));
         }
         let b = rebuild(module, &function, &())?;
-        let refusals = b.lower(&Lowering(&b));
-        b.merge_duplicates();
-        shapes::merge_assertions(&b);
+        let refusals = lower_in_place(&b);
         Ok((function.with_graph(b.finish()), refusals))
     });
     let (functions, refusals) = each.collect::<Result<_>>()?;
     Ok(Lowered { module: Module { functions, variables: module.variables.clone(), ..Module::default() }, refusals })
+}
+
+/// Lowers the core ops of a function that is being built, and gives those that StableHLO has no op for.
+pub fn lower_in_place(b: &Builder) -> Vec<Refusal> {
+    let refusals = b.lower(&Lowering(b));
+    b.merge_duplicates();
+    shapes::merge_assertions(b);
+    refusals
 }
 
 /// Gives a lowered module the interface that runtimes see: `main`, and a function in place of the variables.
@@ -80,6 +86,9 @@ impl<'b> Lower<'b> for Lowering<'b> {
         let (op, operands, results) = (b.graph()[node].op.clone(), b.operands(node), b.results(node));
         let in_place = match op {
             Op::Terminator(Terminator::Return) => return Ok(None),
+            _ if !operands.iter().chain(&results).all(|x| limits::is_numbers(&x.ty())) => {
+                bail!("StableHLO has only tensors of numbers whose ranks are known")
+            }
             Op::Terminator(Terminator::Yield) => Foreign { effect: Effect::Write, ..foreign("return", attrs! {}) },
             Op::If(_) => quantized::require_agreement(b, node).map(|()| foreign("if", attrs! {}))?,
             Op::While(_) => quantized::require_agreement(b, node).map(|()| foreign("while", attrs! {}))?,

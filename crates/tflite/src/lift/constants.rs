@@ -13,7 +13,10 @@ fn constant(n: &Node) -> Result<Tensor> {
     let ((graph, node), value, ty) = (n.site.source(), n.attr::<Tensor>("value")?, n.declared()?);
     let Some(sparsity) = notes(graph, graph[node].results()[0]).remove("sparsity") else {
         // Text may give quantized numbers as signless integers, which are read as signed.
-        return Ok(ty.quantization().filter(|_| value.dtype().is_integer()).map_or(value.clone(), |own| value.cast(own.storage)));
+        return Ok(ty
+            .quantization()
+            .filter(|_| value.dtype().is_integer())
+            .map_or(value.clone(), |own| value.cast(own.storage)));
     };
     let shape = ty.static_shape().filter(|shape| {
         Tensor::size_of(DType::U8, shape).is_some_and(|count| count <= FREE_ELEMENTS + MAX_EXPANSION * value.len())

@@ -3,7 +3,7 @@
 //! Another kernel for a quantized op would round otherwise, and another for a fused op would be slower. So an op is
 //! lifted only if it is folded away, or if lowering has the same builtin for it.
 
-use litemill_ir::{Builder, Graph};
+use litemill_ir::{Builder, Graph, Value};
 
 use super::lift;
 use super::prelude::*;
@@ -38,22 +38,35 @@ pub fn opaque<'b>(
     b.emit_all(Opaque { op: op.into(), settings, results, stateful }, operands)
 }
 
+fn values(graph: &Graph, node: litemill_ir::Node) -> impl Iterator<Item = Value> {
+    graph[node].operands().iter().chain(graph[node].results()).copied()
+}
+
+/// Whether one of a node's tensors is sparse, or has scales that its type does not tell.
+fn is_encoded(graph: &Graph, node: litemill_ir::Node) -> bool {
+    let is_scaled = |own: Attrs| own.find("scale").or(own.find("details")).is_some();
+    values(graph, node)
+        .map(|value| notes(graph, value))
+        .any(|notes| notes.get("quantization").is_ok_and(is_scaled) || notes.find("sparsity").is_some())
+}
+
+fn is_quantized(graph: &Graph, node: litemill_ir::Node) -> bool {
+    values(graph, node).any(|value| graph[value].ty.quantization().is_some())
+}
+
+/// Whether a node works on numbers just as they are stored, so that any kernel for it gives the same.
+pub fn is_plain(graph: &Graph, node: litemill_ir::Node) -> bool {
+    !is_encoded(graph, node) && !is_quantized(graph, node) && graph[node].op.name() != DEQUANTIZE.name
+}
+
 pub fn rewrite<'b>(n: &Node<'_, 'b>) -> Values<'b> {
     let ((graph, node), name) = (n.site.source(), n.site.op.name());
     if name == IF.name || name == WHILE.name {
         return lift(n);
     }
     ensure!(graph[node].regions().is_empty(), "it has regions");
-    let values = || graph[node].operands().iter().chain(graph[node].results());
-    let is_encoded = values().any(|&value| {
-        let notes = notes(graph, value);
-        let is_scaled =
-            notes.get("quantization").is_ok_and(|own: Attrs| own.find("scale").or(own.find("details")).is_some());
-        is_scaled || notes.find("sparsity").is_some()
-    });
-    let is_quantized = values().any(|&value| graph[value].ty.quantization().is_some());
-    let is_plain =
-        !is_encoded && !is_quantized && name != DEQUANTIZE.name && !n.operands.iter().any(|&x| is_weights(x));
+    let (is_encoded, is_quantized) = (is_encoded(graph, node), is_quantized(graph, node));
+    let is_plain = is_plain(graph, node) && !n.operands.iter().any(|&x| is_weights(x));
     let stateful = is_stateful(n);
     ensure!(name != RESHAPE.name || !n.operands.is_empty() && n.declared().is_ok(), "it has nothing to reshape");
     if name == CONSTANT && is_plain {

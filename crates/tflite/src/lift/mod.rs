@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 use crate::builtins::Builtin;
 use crate::spelling::as_in_file;
+pub use keep::is_plain;
 use node::{Lift, Node, Row};
 pub use state::{initializer, variables};
 

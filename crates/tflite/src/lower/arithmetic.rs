@@ -54,8 +54,9 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
     if let Some(exact) = dtype.is_integer().then(|| integers::binary(op, a, b)).flatten() {
         return Ok(exact);
     }
-    if op == Binary::Div && dtype == DType::F32 && shape.len() <= DIV.max_rank && !b.is_constant() && is_returned(s.y())
-    {
+    let is_guarded = dtype.is_float() && s.is_for_runtime();
+    let may_be_infinite = op == Binary::Div && dtype == DType::F32 && !b.is_constant();
+    if is_guarded && may_be_infinite && shape.len() <= DIV.max_rank && is_returned(s.y()) {
         // Without XNNPACK, the kernel clamps an infinity to the last finite float. That would show in a result.
         let quotient = s.elementwise(&DIV, no_activation())?;
         let infinity = quotient.less(0).select(f64::NEG_INFINITY.like(a), f64::INFINITY);
@@ -66,18 +67,21 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
     }
     let builtin = match op {
         // The builtin fails on a divisor of zero, where the answer is an infinity.
-        Binary::FloorDiv if dtype.is_float() => return Ok((a / b).floor()),
+        Binary::FloorDiv if is_guarded || dtype.is_float() && dtype != DType::F32 => return Ok((a / b).floor()),
+        Binary::FloorDiv if dtype.is_float() && shape.len() <= FLOOR_DIV.max_rank => {
+            return Ok(emit(s.b, &FLOOR_DIV, Attrs::default(), &[a, b], s.y().ty()));
+        }
         Binary::Xor if dtype == DType::Bool => return Ok(a.not_equal(b)),
         Binary::Max if dtype == DType::Bool => return Ok(a | b),
         Binary::Atan2 if a.shape() != b.shape() => return Ok(s.again(&[a.broadcast(&shape), b.broadcast(&shape)])),
         Binary::Max | Binary::Min
-            if dtype.is_float() && [a, b].iter().any(|&x| x.shape() != shape && looks_constant(x, MAX_DEPTH)) =>
+            if is_guarded && [a, b].iter().any(|&x| x.shape() != shape && looks_constant(x, MAX_DEPTH)) =>
         {
             let spread = |x: Val<'b>| if looks_constant(x, MAX_DEPTH) { x.broadcast(&shape) } else { x };
             return Ok(s.again(&[spread(a), spread(b)]));
         }
         // The kernels drop a NaN on one side or the other. A bound that is a constant is too common to slow down.
-        Binary::Max | Binary::Min if dtype.is_float() && ![a, b].into_iter().any(is_never_nan) => {
+        Binary::Max | Binary::Min if is_guarded && ![a, b].into_iter().any(is_never_nan) => {
             return Ok((if op == Binary::Max { a.greater(b) } else { a.less(b) } | a.not_equal(a)).select(a, b));
         }
         Binary::Complex => {

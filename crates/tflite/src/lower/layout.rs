@@ -10,6 +10,8 @@ const MAX_REPEATED_BYTES: usize = 16 << 10;
 pub(super) fn compress<'b>(s: &Site<'_, 'b>, value: &Tensor) -> Option<Val<'b>> {
     let stored = value.compact();
     let worth_it = value.byte_len() - stored.byte_len() > MAX_REPEATED_BYTES;
+    // Text spells one number only once.
+    let worth_it = worth_it && (s.is_for_runtime() || stored.len() > 1);
     (worth_it && BROADCAST_TO.takes(value.dtype()) && value.rank() <= BROADCAST_TO.max_rank).then(|| {
         emit(s.b, &BROADCAST_TO, Attrs::default(), &[s.b.constant(stored), s.b.dims(&s.y().shape())], s.y().ty())
     })

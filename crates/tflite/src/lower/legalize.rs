@@ -44,6 +44,7 @@ impl<'b> Site<'_, 'b> {
             F64 if only_moves => (I64, true),
             U64 if ignores_sign => (I64, true),
             _ if narrow.is_narrow() => bail!("LiteRT has no {narrow}"),
+            F64 if !self.is_for_runtime() => bail!("LiteRT cannot do this on {narrow}"),
             F16 | BF16 | F64 => (F32, false),
             I8 | U8 | I16 | U16 if matches!(self.op, Op::Pool(_) | Op::Resize(_)) => (F32, false),
             Bool | I8 | U8 | I16 | U16 => (I32, false),

@@ -11,6 +11,8 @@ use crate::dialect::NONE;
 struct Epilogue<'b> {
     bias: Option<Val<'b>>,
     activation: &'static str,
+    /// Whether weights and biases must be constants, as delegates need them.
+    needs_constants: bool,
 }
 
 /// Lowers the float32 chain `activation(layer + bias)`, or as much of it as ends at this node.
@@ -20,17 +22,19 @@ pub(super) fn fused<'b>(s: &Site<'_, 'b>) -> Option<Val<'b>> {
         (Op::Clamp(op), &[x]) if x.has_one_use() => (x, relu(op)?.1),
         _ => (y, "NONE"),
     };
+    let epilogue = Epilogue { bias: None, activation, needs_constants: s.is_for_runtime() };
     for (x, bias) in y.of(Binary::Add).into_iter().flat_map(|[a, b]| [(a, b), (b, a)]) {
-        let is_bias = bias.is_constant() && x.has_one_use() && x.ty() == y.ty() && x.rank() > 0;
+        let is_vector = !epilogue.needs_constants && bias.rank() == 1 && x.shape().last() == bias.shape().last();
+        let is_bias = (bias.is_constant() || is_vector) && x.has_one_use() && x.ty() == y.ty() && x.rank() > 0;
         let per_channel = is_bias && bias.shape().iter().rev().skip(1).all(|size| *size == Dim::ONE);
-        if per_channel && let Some(done) = layer(x, Epilogue { bias: Some(bias), activation }) {
+        if per_channel && let Some(done) = layer(x, Epilogue { bias: Some(bias), ..epilogue }) {
             return Some(done);
         }
     }
     if let Some((op, operands)) = y.def::<Binary, 2>().filter(|_| activation != "NONE" && y.rank() <= ADD.max_rank) {
         return Some(emit(s.b, fusing(op)?, attrs! { fused_activation_function: text(activation) }, &operands, y.ty()));
     }
-    layer(y, Epilogue { bias: None, activation })
+    layer(y, epilogue)
 }
 
 /// The builtin that computes `y` and then the epilogue, if there is one.
@@ -66,7 +70,8 @@ fn no_value(b: &Builder) -> Val<'_> {
 }
 
 fn dense<'b>(y: Val<'b>, op: &MatMul, x: Val<'b>, weights: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {
-    if !weights.is_stored() || weights.rank() != 2 || weights.count() == Dim::ZERO {
+    let is_laid_out = !epilogue.needs_constants && op.transpose_b && !op.transpose_a;
+    if !(weights.is_stored() || is_laid_out) || weights.rank() != 2 || weights.count() == Dim::ZERO {
         return None;
     }
     let x = x.transposed_if(op.transpose_a);
@@ -75,6 +80,9 @@ fn dense<'b>(y: Val<'b>, op: &MatMul, x: Val<'b>, weights: Val<'b>, epilogue: Ep
     let x = if is_too_deep { as_rows(x) } else { x };
     let attrs = epilogue.attrs(attrs! { weights_format: text("DEFAULT"), keep_num_dims: x.rank() > 2 });
     let ty = Type::tensor(y.dtype(), x.shape_with(x.rank() - 1, y.dim(y.rank() - 1)));
+    // The builtin cuts its input into rows by itself.
+    let is_cut = !epilogue.needs_constants && x.rank() == 2 && weights.dim(1).as_size().is_some_and(|depth| depth > 0);
+    let x = x.of(Reshape).filter(|_| is_cut).map_or(x, |[whole, _]| whole);
     let bias = if epilogue.bias.is_some() { epilogue.bias(y) } else { no_value(y.builder()) };
     let product = emit(y.builder(), &FULLY_CONNECTED, attrs, &[x, weights, bias], ty);
     Some(if is_too_deep { product.reshape(&y.shape()) } else { product })
@@ -129,6 +137,12 @@ fn window_attrs(window: &Window, padding: &'static str, dilated: bool) -> Attrs 
     attrs
 }
 
+/// A filter that is no constant may have come in the layout that the builtin takes.
+fn transposed<'b>(filter: Val<'b>, perm: &[usize]) -> Val<'b> {
+    let undone = Transpose { perm: Transpose { perm: perm.to_vec() }.inverse() };
+    filter.of(undone).map_or_else(|| filter.transpose(perm), |[original]| original)
+}
+
 fn conv<'b>(y: Val<'b>, op: &Conv, x: Val<'b>, filter: Val<'b>, epilogue: Epilogue<'b>) -> Option<Val<'b>> {
     let (window, sizes) = (&op.window, filter.shape());
     if !(window.rank() == 2 || window.rank() == 3 && op.groups == 1) {
@@ -141,7 +155,7 @@ fn conv<'b>(y: Val<'b>, op: &Conv, x: Val<'b>, filter: Val<'b>, epilogue: Epilog
             attrs.set("depth_multiplier", outputs.floor_div(op.groups).as_const().unwrap_or_default() as i32);
             (&DEPTHWISE_CONV_2D, filter.reshape(&dims![1, height, width, outputs]))
         }
-        [_, _, _, _] => (&CONV_2D, filter.transpose(&[3, 0, 1, 2])),
+        [_, _, _, _] => (&CONV_2D, transposed(filter, &[3, 0, 1, 2])),
         _ => (&CONV_3D, filter),
     };
     Some(emit(y.builder(), builtin, attrs, &[x, whole(filter), epilogue.bias(y)], y.ty()))
@@ -157,7 +171,7 @@ fn conv_transpose<'b>(
     let (b, window) = (y.builder(), &op.window);
     let padding = named_padding(window, &y.shape(), &filter.shape()).filter(|_| op.groups == 1)?;
     let (builtin, filter) = match window.rank() {
-        2 if !window.is_dilated() => (&TRANSPOSE_CONV, filter.transpose(&[2, 0, 1, 3])),
+        2 if !window.is_dilated() => (&TRANSPOSE_CONV, transposed(filter, &[2, 0, 1, 3])),
         3 => (&CONV_3D_TRANSPOSE, filter),
         _ => return None,
     };

@@ -43,8 +43,7 @@ pub fn lower(module: &Module) -> Result<Lowered> {
     let functions: Vec<_> = module.functions.iter().chain(&initializer).collect();
     let each = functions.par_iter().map(|function| {
         let b = rebuild(module, function, &())?;
-        let lowering =
-            Lowering { b: &b, module, tables: &tables, narrowed: Default::default(), widenings: Default::default() };
+        let lowering = Lowering::new(&b, module, &tables, Reader::Runtime);
         if initializer.is_some() && function.signature.is_some() {
             state::call_initializer(&b);
         }
@@ -70,6 +69,18 @@ pub fn lower(module: &Module) -> Result<Lowered> {
     Ok(all)
 }
 
+/// Lowers the core ops of a function that is being built, to the dialect as LiteRT's tools spell it. Gives the nodes
+/// that it has no op for. Nothing here is shaped by a fault of the runtime: converting the result sees to those.
+pub fn lower_in_place(b: &Builder) -> Vec<Refusal> {
+    let refusals = b.lower(&Lowering::new(b, &Module::default(), &[], Reader::Tools));
+    b.edit(Graph::remove_dead_code);
+    quantized::fuse(b);
+    aliases::merge_reshapes(b);
+    b.merge_duplicates();
+    b.edit(crate::spelling::respell_as_text);
+    refusals
+}
+
 /// Ops that went through the core untouched are builtins again, now that nothing can be fused into them.
 fn restore_kept_ops(b: &Builder) {
     b.edit(|graph| {
@@ -82,8 +93,18 @@ fn restore_kept_ops(b: &Builder) {
     });
 }
 
+/// Who the builtins are for.
+#[derive(Clone, Copy, PartialEq)]
+enum Reader {
+    /// It needs guards where a kernel differs from its op, and its delegates need weights that are constants.
+    Runtime,
+    /// Other passes, which take each builtin at its word.
+    Tools,
+}
+
 struct Lowering<'b> {
     b: &'b Builder,
+    reader: Reader,
     module: &'b Module,
     /// The keys of each hash table, by its number.
     tables: &'b [Tensor],
@@ -91,6 +112,12 @@ struct Lowering<'b> {
     narrowed: RefCell<Vec<Loc>>,
     /// The casts that were added only because a kernel lacks a float type.
     widenings: RefCell<FxHashSet<Value>>,
+}
+
+impl<'b> Lowering<'b> {
+    fn new(b: &'b Builder, module: &'b Module, tables: &'b [Tensor], reader: Reader) -> Self {
+        Lowering { b, reader, module, tables, narrowed: Default::default(), widenings: Default::default() }
+    }
 }
 
 /// The node that is being lowered.
@@ -191,6 +218,10 @@ impl<'b> Site<'_, 'b> {
             Some(results) => results,
             None => bail!("LiteRT has no kernel for it"),
         }
+    }
+
+    fn is_for_runtime(&self) -> bool {
+        self.lowering.reader == Reader::Runtime
     }
 
     /// The first result.
