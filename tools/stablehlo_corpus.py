@@ -8,34 +8,21 @@ quantized   each uniform-quantized function agrees in LiteRT with `litemill run`
 import argparse
 import os
 import re
-import subprocess
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import litert
 import numpy as np
+from command import litemill
 from jax._src.interpreters.mlir import make_ir_context
 from jaxlib.mlir import ir
 
-ROOT = Path(__file__).parent.parent
-sys.path.insert(0, str(ROOT / "tests"))
-
-import litert  # noqa: E402
-
-LITEMILL = os.environ.get("LITEMILL", str(ROOT / "target/debug/litemill"))
 Array = np.typing.NDArray[Any]
 # How it went, and why if not well.
 Verdict = tuple[str, str]
-
-
-def litemill(*arguments: object) -> str:
-    """The error, if there is one."""
-    done = subprocess.run([LITEMILL, *map(str, arguments)], capture_output=True, text=True)
-    assert done.returncode in (0, 1), done.stderr
-    return " ".join(done.stderr.split())
 
 
 def run(text: str, folder: Path) -> Verdict:

@@ -8,29 +8,23 @@ run         `litemill run` agrees with LiteRT's own kernels or with XNNPACK's; t
 import argparse
 import os
 import re
-import subprocess
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import command
+import litert
 import numpy as np
 
-ROOT = Path(__file__).parent.parent
-sys.path.insert(0, str(ROOT / "tests"))
-
-import litert  # noqa: E402
-
-LITEMILL = os.environ.get("LITEMILL", str(ROOT / "target/debug/litemill"))
 Array = np.typing.NDArray[Any]
 # For floats, as a share of the largest element. For integers, in steps.
 ALLOWED = {"text": (0.0, 0), "optimized": (1e-5, 0), "run": (1e-4, 1)}
 
 
 def litemill(*arguments: object) -> None:
-    done = subprocess.run([LITEMILL, *map(str, arguments)], capture_output=True, text=True)
-    assert done.returncode == 0, " ".join(done.stderr.split())
+    error = command.litemill(*arguments)
+    assert not error, error
 
 
 def draw(tensor: Any, random: np.random.Generator) -> Array:

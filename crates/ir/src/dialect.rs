@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use litemill_tensor::Tensor;
 
 use crate::ops::Const;
-use crate::{Attrs, Effect, Foreign, Graph, Module, Op, attrs};
+use crate::{Attrs, Block, Builder, Effect, ElementType, Foreign, Graph, Module, Op, Translate, Type, Val, attrs};
 
 pub struct Dialect {
     /// What the names of its ops start with, before the dot.
@@ -40,6 +40,17 @@ impl Role {
     pub fn is_control(self) -> bool {
         matches!(self, Role::Call(_) | Role::Branch | Role::Scope)
     }
+}
+
+/// Lifts that run only to learn types and constants. They may hold a value in a form of their own, as a list is held.
+pub trait Supposing: Translate {
+    /// A value of which only the type is known.
+    fn suppose<'b>(&self, b: &'b Builder, ty: &Type) -> Val<'b>;
+
+    fn type_of(&self, x: Val) -> Type;
+
+    /// The same value, once it is known to have a type that is at least as precise as its own.
+    fn sharpen<'b>(&self, x: Val<'b>, ty: &Type) -> Val<'b>;
 }
 
 /// Also stands for every dialect that is not known.
@@ -103,7 +114,7 @@ impl Dialects {
             for node in graph.walk(Graph::ENTRY) {
                 let classify = self.of(&graph[node].op).classify;
                 // A reference of TF1 is read when it is used.
-                let is_reference = |ty: &crate::Type| ty.element_name().is_some_and(|name| name.ends_with("ref"));
+                let is_reference = |ty: &Type| ty.element().is_some_and(ElementType::is_reference);
                 let reads = graph[node].operands().iter().any(|&operand| is_reference(&graph[operand].ty));
                 let Op::Foreign(op) = &mut graph[node].op else { continue };
                 op.effect = classify(&op.name).1.max(if reads { Effect::Read } else { Effect::None });
@@ -142,7 +153,7 @@ fn pure(name: &'static str, attrs: Attrs) -> Op {
 
 impl Graph {
     /// The strongest effect of a block's nodes, without the last.
-    fn effect_of(&self, block: crate::Block) -> Effect {
+    fn effect_of(&self, block: Block) -> Effect {
         let has =
             |effect| self.nodes(block).any(|node| self[block].last() != Some(node) && self.has_effect(node, effect));
         [Effect::Write, Effect::Read].into_iter().find(|&effect| has(effect)).unwrap_or(Effect::None)

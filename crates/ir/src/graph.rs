@@ -112,6 +112,10 @@ impl NodeData {
     pub fn previous(&self) -> Option<Node> {
         self.previous
     }
+
+    pub fn next(&self) -> Option<Node> {
+        self.next
+    }
 }
 
 impl ValueData {
@@ -255,9 +259,14 @@ impl Graph {
     }
 
     pub fn replace_uses(&mut self, old: Value, new: Value) {
+        self.replace_uses_if(old, new, |_| true);
+    }
+
+    pub fn replace_uses_if(&mut self, old: Value, new: Value, is_chosen: impl Fn(Node) -> bool) {
         for (node, position) in std::mem::take(&mut self[old].uses) {
-            self[node].operands[position as usize] = new;
-            self[node].slots[position as usize] = self.add_use(new, node, position);
+            let value = if is_chosen(node) { new } else { old };
+            self[node].operands[position as usize] = value;
+            self[node].slots[position as usize] = self.add_use(value, node, position);
         }
     }
 

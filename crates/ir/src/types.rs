@@ -47,6 +47,11 @@ impl ElementType {
         if let ElementType::Holding(name, _) | ElementType::Opaque(name) = self { Some(name) } else { None }
     }
 
+    /// Whether it stands for a variable of TF1: `!tf_type.f32ref`.
+    pub fn is_reference(&self) -> bool {
+        self.name().is_some_and(|name| name.ends_with("ref"))
+    }
+
     /// What a resource or a variant is known to hold.
     pub fn held(&self) -> &[Type] {
         if let ElementType::Holding(_, held) = self { held } else { &[] }
@@ -83,9 +88,13 @@ impl Type {
         if let Type::Tensor(element, _) = self { element.dtype() } else { None }
     }
 
+    pub fn element(&self) -> Option<&ElementType> {
+        if let Type::Tensor(element, _) = self { Some(element) } else { None }
+    }
+
     /// The spelling of a tensor's elements, if they are no numbers.
     pub fn element_name(&self) -> Option<&str> {
-        if let Type::Tensor(element, _) = self { element.name() } else { None }
+        self.element()?.name()
     }
 
     pub fn quantization(&self) -> Option<&Arc<Quantization>> {
@@ -130,6 +139,11 @@ impl Type {
         self.map_dims(|_, dim| dim.as_const().map_or(Dim::Unknown, Dim::Const))
     }
 
+    /// The same type without even a rank.
+    pub fn without_shape(&self) -> Type {
+        if let Type::Tensor(element, _) = self { Type::Tensor(element.clone(), None) } else { self.clone() }
+    }
+
     pub fn dims(&self) -> impl Iterator<Item = &Dim> {
         self.shape().into_iter().flat_map(|shape| shape.iter())
     }
@@ -149,6 +163,36 @@ impl Type {
             }
             _ => bail!("a value is {self} on one path and {other} on another"),
         }
+    }
+
+    /// The type of a tensor that has both, unless none can. Its elements are spelled as in this one, which may be a
+    /// reference to the other's.
+    pub fn meet(&self, other: &Type) -> Option<Type> {
+        let (Type::Tensor(x, a), Type::Tensor(y, b)) = (self, other) else { return None };
+        let element = match (x.held(), y.held()) {
+            _ if x.is_reference() => x.clone(),
+            _ if !x.stores_like(y) => return None,
+            (_, []) => x.clone(),
+            ([], _) => y.clone(),
+            (ours, theirs) => {
+                let held = ours.iter().zip(theirs).map(|(ours, theirs)| ours.meet(theirs)).collect::<Option<_>>()?;
+                ElementType::Holding(x.name()?.into(), held)
+            }
+        };
+        let size = |(ours, theirs): (&Dim, &Dim)| match (ours.as_const(), theirs.as_const()) {
+            (Some(ours), Some(theirs)) if ours != theirs => None,
+            (None, Some(_)) => Some(theirs.clone()),
+            (None, None) if ours.bounds().1.min(crate::MAX_SIZE) >= theirs.bounds().1.min(crate::MAX_SIZE) => {
+                Some(if *theirs == Dim::Unknown { ours } else { theirs }.clone())
+            }
+            _ => Some(ours.clone()),
+        };
+        let shape = match (a, b) {
+            (Some(a), Some(b)) if a.len() != b.len() => return None,
+            (Some(a), Some(b)) => Some(a.iter().zip(b.iter()).map(size).collect::<Option<_>>()?),
+            _ => a.clone().or(b.clone()),
+        };
+        Some(Type::Tensor(element, shape))
     }
 
     /// Whether one value could have both types.

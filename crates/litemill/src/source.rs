@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use litemill_ir::{Context, Dialects, Function, Module, Result, Signature, Translate, bail, ensure, error};
+use litemill_ir::{Context, Dialects, Function, Module, Result, Signature, Supposing, Translate, bail, ensure, error};
 use litemill_mlir::bytecode::MAGIC;
 use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export, syntax};
 use litemill_tensor::Bytes;
@@ -134,6 +134,11 @@ pub const DIALECTS: Dialects =
 /// The lifts of every dialect, for a pass that chooses the nodes to lift.
 pub fn lifter(module: &Module, purpose: Purpose) -> impl Translate + Sync + use<> {
     litemill_tf::Lifter::new(module, beside_tf(purpose))
+}
+
+/// The same, for a pass that only reads back types and constants.
+pub fn supposing(module: &Module) -> impl Supposing + use<> {
+    litemill_tf::Lifter::for_types(module, beside_tf(Purpose::Run))
 }
 
 fn beside_tf(purpose: Purpose) -> impl Translate + Sync {

@@ -8,7 +8,7 @@ mod rules;
 mod simplify;
 mod twins;
 
-use litemill_ir::{Function, Graph, Module, Result, rebuild};
+use litemill_ir::{Function, Graph, Module, Result};
 use rayon::prelude::*;
 
 pub use buffers::shrink_loop_buffers;
@@ -21,20 +21,6 @@ pub use twins::merge_twin_signatures;
 pub fn optimize(module: &Module) -> Result<Module> {
     let simple = if complex::has_complex(module) { simplify(&split_complex(module)?) } else { simplify(module) }?;
     if buffers::has_loops(&simple) { simplify(&shrink_loop_buffers(&simple)?) } else { Ok(simple) }
-}
-
-/// Inlines every call, infers every type, folds constants and arithmetic on shapes, and drops dead code.
-pub fn fold(module: &Module) -> Result<Module> {
-    each_entry(module, |function| Ok(rebuild(module, function, &())?.finish()))
-}
-
-/// The same, and merges nodes that compute the same.
-pub fn merge_duplicates(module: &Module) -> Result<Module> {
-    each_entry(module, |function| {
-        let b = rebuild(module, function, &())?;
-        b.merge_duplicates();
-        Ok(b.finish())
-    })
 }
 
 fn each_entry(module: &Module, pass: impl Fn(&Function) -> Result<Graph> + Sync) -> Result<Module> {

@@ -1,6 +1,6 @@
 //! Applies the rules until none matches.
 
-use litemill_ir::{Builder, Graph, Module, Node, Result, rebuild};
+use litemill_ir::{Builder, Graph, Module, Node, Result, Val, rebuild};
 
 use crate::{each_entry, rules};
 
@@ -34,22 +34,28 @@ pub fn simplify_in_place(b: &Builder) {
 }
 
 fn rewrite(b: &Builder, node: Node) -> bool {
-    let candidates = rules::for_op(&b.graph()[node].op);
-    if candidates.is_empty() {
+    if rules::for_op(&b.graph()[node].op).is_empty() {
         return false;
     }
     let old = b.results(node)[0];
     b.move_before(node);
-    let mut mark = b.graph().node_count();
-    for rule in candidates {
+    let Some(new) = better(old) else { return false };
+    b.replace(old, new);
+    b.erase_if_dead(node);
+    true
+}
+
+/// What the first rule that matches makes of a value.
+pub fn better(old: Val) -> Option<Val> {
+    let b = old.builder();
+    let candidates = rules::for_op(&b.graph()[old.node()?].op);
+    candidates.iter().find_map(|rule| {
+        let mark = b.graph().node_count();
         // A match that would change the type is no match, which spares each rule from checking how it broadcasts.
-        if let Ok(Some(new)) = b.attempt(|| Ok(rule(old).filter(|&new| new != old && b.can_replace(old, new)))) {
-            b.replace(old, new);
-            b.erase_if_dead(node);
-            return true;
+        let new = b.attempt(|| Ok(rule(old).filter(|&new| new != old && b.can_replace(old, new)))).ok().flatten();
+        if new.is_none() {
+            b.erase_since(mark);
         }
-        b.erase_since(mark);
-        mark = b.graph().node_count();
-    }
-    false
+        new
+    })
 }

@@ -1,39 +1,55 @@
 //! Removing nodes that repeat others or that nothing needs. Both work on ops of any dialect.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::{Block, Effect, Graph, Node, Op, Type, Value};
+use crate::{Block, Dim, Effect, Graph, Node, Op, Type, Value};
 
-/// What makes two nodes compute the same. A foreign op's attributes need not say what type it gives.
+/// What makes two nodes compute the same. A foreign op's attributes need not say what types it gives.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Key(Op, SmallVec<[Value; 4]>, Option<Type>);
+struct Key(Op, SmallVec<[Value; 4]>, SmallVec<[Type; 1]>);
+
+struct Merger<'a> {
+    is_chosen: &'a dyn Fn(&Graph, Node) -> bool,
+    is_open: &'a dyn Fn(&Op) -> bool,
+    /// The nodes in scope, oldest first.
+    seen: IndexMap<Key, Node, FxBuildHasher>,
+    replaced: Vec<(Value, Value)>,
+}
+
+impl Merger<'_> {
+    fn block(&mut self, graph: &mut Graph, block: Block) {
+        let outer = self.seen.len();
+        for node in graph.body(block) {
+            let (data, regions) = (&graph[node], graph[node].regions().to_vec());
+            if regions.is_empty() && data.op.effect() == Effect::None && (self.is_chosen)(graph, node) {
+                let declared = data.results().iter().filter(|_| data.op.core().is_none());
+                let unnamed =
+                    |_, dim: &Dim| if dim.as_const().or(dim.as_bound()).is_some() { dim.clone() } else { Dim::Unknown };
+                let types = declared.map(|&result| graph[result].ty.map_dims(unnamed)).collect();
+                let first = *self.seen.entry(Key(data.op.clone(), data.operands().into(), types)).or_insert(node);
+                if first != node {
+                    let kept = graph[first].results().to_vec();
+                    self.replaced.extend(graph[node].results().iter().copied().zip(kept.iter().copied()));
+                    graph.replace_node(node, &kept);
+                }
+            } else if !regions.is_empty() {
+                let hidden = (!(self.is_open)(&data.op)).then(|| std::mem::take(&mut self.seen));
+                regions.into_iter().for_each(|region| self.block(graph, region));
+                hidden.into_iter().for_each(|hidden| self.seen = hidden);
+            }
+        }
+        self.seen.truncate(outer);
+    }
+}
 
 impl Builder {
     /// Replaces each node by an earlier one that computes the same.
     pub fn merge_duplicates(&self) {
-        self.merge_in(Graph::ENTRY, &mut FxHashMap::default());
-    }
-
-    fn merge_in(&self, block: Block, seen: &mut FxHashMap<Key, Node>) {
-        let nodes = Vec::from_iter(self.graph().nodes(block));
-        for node in nodes {
-            let graph = self.graph();
-            let (data, regions) = (&graph[node], graph[node].regions().to_vec());
-            let is_pure = regions.is_empty() && data.op.effect() == Effect::None;
-            let declared = data.results().first().filter(|_| data.op.core().is_none());
-            let ty = declared.map(|&result| graph[result].ty.without_symbols());
-            let first = is_pure.then(|| *seen.entry(Key(data.op.clone(), data.operands().into(), ty)).or_insert(node));
-            drop(graph);
-            if let Some(first) = first.filter(|&first| first != node) {
-                self.results(node).into_iter().zip(self.results(first)).for_each(|(old, new)| self.replace(old, new));
-                self.erase(node);
-            }
-            for region in regions {
-                self.merge_in(region, seen);
-                seen.retain(|_, node| self.graph()[*node].block() != Some(region));
-            }
+        for (old, new) in self.edit(|graph| graph.merge_duplicates(&|_, _| true, &|_| true)) {
+            self.symbols.borrow_mut().forward(old, new);
         }
     }
 
@@ -50,6 +66,18 @@ impl Builder {
 }
 
 impl Graph {
+    /// Replaces each chosen node by an earlier one that computes the same, and gives the old and the new values. The
+    /// regions of an op use nodes from around it only if it `is_open`.
+    pub fn merge_duplicates(
+        &mut self,
+        is_chosen: &dyn Fn(&Graph, Node) -> bool,
+        is_open: &dyn Fn(&Op) -> bool,
+    ) -> Vec<(Value, Value)> {
+        let mut merger = Merger { is_chosen, is_open, seen: IndexMap::default(), replaced: Vec::new() };
+        merger.block(self, Graph::ENTRY);
+        merger.replaced
+    }
+
     /// Erases what neither a result nor an effect needs, down to single results of branches and variables of loops.
     pub fn remove_dead_code(&mut self) {
         let nodes = self.walk(Graph::ENTRY);

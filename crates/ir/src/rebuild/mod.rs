@@ -20,7 +20,7 @@ pub use trace::{Step, Traces, Visit};
 const MAX_CALL_DEPTH: usize = 100;
 
 /// Inlining can multiply a small file without bound.
-const MAX_NODES: usize = 5_000_000;
+pub const MAX_NODES: usize = 5_000_000;
 
 const REASON: &str = "mill.refused";
 
@@ -31,6 +31,14 @@ pub trait Translate {
     /// Where to record what each node becomes, if anywhere.
     fn traces(&self) -> Option<&Traces> {
         None
+    }
+
+    /// Hears that a block is about to be rebuilt.
+    fn entered(&self, _function: &Function, _block: Block) {}
+
+    /// Hears what a value has become, and may put another in its place.
+    fn bound<'b>(&self, _function: &Function, _old: Value, new: Val<'b>) -> Val<'b> {
+        new
     }
 }
 
@@ -103,7 +111,9 @@ impl<'a, 'b> Frame<'a, 'b> {
     fn bind(&self, old: &[Value], new: &[Val<'b>]) {
         let mut values = self.values.borrow_mut();
         values.resize(self.function.graph.value_count(), None);
-        old.iter().zip(new).for_each(|(old, new)| values[old.index()] = Some(*new));
+        old.iter()
+            .zip(new)
+            .for_each(|(old, new)| values[old.index()] = Some(self.translate.bound(self.function, *old, *new)));
     }
 
     fn look_up(&self, old: &[Value]) -> Result<Vec<Val<'b>>> {
@@ -125,6 +135,7 @@ impl<'a, 'b> Frame<'a, 'b> {
             self.b.graph().node_count() < MAX_NODES,
             "the model has more than {MAX_NODES} ops once calls are inlined"
         );
+        self.translate.entered(self.function, block);
         self.bind(expected, arguments);
         let (is_traced, mut steps) = (self.translate.traces().is_some(), Vec::new());
         let ids = |values: &[Val]| values.iter().map(|value| value.id()).collect();
@@ -134,7 +145,7 @@ impl<'a, 'b> Frame<'a, 'b> {
             let site = Site { b: self.b, op: &data.op, operands: &operands, node, frame: self };
             let outer = self.b.set_loc(data.loc.clone());
             let (first_node, first_visit) = (self.b.graph().node_count(), self.visits.borrow().len());
-            let results = self.b.attempt(|| site.build()).or_else(|reason| site.refuse(reason))?;
+            let results = self.b.attempt(|| site.lift(self.translate)).or_else(|reason| site.refuse(reason))?;
             self.b.set_loc(outer);
             self.bind(data.results(), &results);
             if is_traced {
@@ -236,8 +247,14 @@ impl<'a, 'b> Site<'a, 'b> {
         }
     }
 
-    fn build(&self) -> Result<Vec<Val<'b>>> {
-        let results = self.frame.translate.translate(self).unwrap_or_else(|| self.repeat(self.operands))?;
+    /// Whether the op is not the node's own, but one that its lift has asked for.
+    pub fn is_delegated(&self) -> bool {
+        !std::ptr::eq(self.op, &self.frame.function.graph[self.node].op)
+    }
+
+    /// Builds what `translate` puts in the node's place, or else the node itself.
+    pub fn lift(&self, translate: &dyn Translate) -> Result<Vec<Val<'b>>> {
+        let results = translate.translate(self).unwrap_or_else(|| self.repeat(self.operands))?;
         let expected = self.declared().len();
         ensure!(results.len() == expected, "it has {expected} results, but should have {}", results.len());
         Ok(results)

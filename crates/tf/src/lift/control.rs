@@ -67,16 +67,27 @@ fn branch<'b>(test: Val<'b>, yes: impl Fn() -> Values<'b>, no: impl Fn() -> Valu
 }
 
 fn while_loop<'b>(
-    b: &'b Builder,
+    n: &Node<'_, 'b>,
     initial: &[Val<'b>],
     test: impl Fn(&[Val<'b>]) -> Values<'b>,
     body: impl Fn(&[Val<'b>]) -> Values<'b>,
 ) -> Values<'b> {
-    Carrier::run(b, initial, |lists| {
+    // In MLIR, a loop that has no word on its shapes keeps them.
+    let keeps_shapes = ["shape_invariant", "output_shapes"].iter().all(|name| n.attrs.find(name).is_none());
+    let kept = |(next, first): (Val<'b>, &Val<'b>)| match first.ty().without_symbols().meet(&next.ty()) {
+        Some(both) if next.ty().dtype().is_some() && both.shape() != next.ty().shape() => n.b.unknown(both),
+        _ => next,
+    };
+    let body = |state: &[Val<'b>]| match body(state)? {
+        next if n.state.is_for_types && keeps_shapes => Ok(next.into_iter().zip(initial).map(kept).collect()),
+        next => Ok::<_, litemill_ir::Error>(next),
+    };
+    Carrier::run(n.b, initial, |lists| {
+        // The test may pass the state on, after its answer.
         let test = |state: &[Val<'b>]| {
-            test(&lists.pack(state))?.pop().map(truth).ok_or_else(|| error!("the test has no result"))
+            test(&lists.pack(state))?.first().copied().map(truth).ok_or_else(|| error!("the test has no result"))
         };
-        b.while_loop(&lists.unpack(initial)?, test, |state| lists.unpack(&body(&lists.pack(state))?))
+        n.b.while_loop(&lists.unpack(initial)?, test, |state| lists.unpack(&body(&lists.pack(state))?))
     })
 }
 
@@ -111,13 +122,14 @@ lifts!(match op {
     | CheckNumericsV2
     | DebugGradientIdentity
     | XlaSharding
-    | XlaOptimizationBarrier
-    | PlaceholderWithDefault => |_, [ref all @ ..]| all.to_vec(),
+    | XlaOptimizationBarrier => |_, [ref all @ ..]| all.to_vec(),
+    PlaceholderWithDefault => |n, [default]| if n.state.is_for_types { n.unknown()? } else { default },
     NoOp | Assert | PrintV2 | ControlTrigger => |_, [..]| (),
     Print => |_, [x, ..]| x,
     ToBool => |_, [x]| truth(x),
 
-    PartitionedCall | StatefulPartitionedCall => |n, [ref arguments @ ..]| n.call(&n.attr("f")?, arguments)?,
+    PartitionedCall | StatefulPartitionedCall | LegacyCall =>
+        |n, [ref arguments @ ..]| n.call(&n.attr("f")?, arguments)?,
 
     If | StatelessIf => |n, [test, ref arguments @ ..]| {
         let side = |name| n.call(&n.attr(name)?, arguments);
@@ -134,9 +146,9 @@ lifts!(match op {
     },
     While | StatelessWhile => |n, [ref initial @ ..]| {
         let (test, body) = (n.attr("cond")?, n.attr("body")?);
-        while_loop(n.b, initial, |state| n.call(&test, state), |state| n.call(&body, state))?
+        while_loop(n, initial, |state| n.call(&test, state), |state| n.call(&body, state))?
     },
     WhileRegion => |n, [ref initial @ ..]| {
-        while_loop(n.b, initial, |state| n.site.region(0, state), |state| n.site.region(1, state))?
+        while_loop(n, initial, |state| n.site.region(0, state), |state| n.site.region(1, state))?
     },
 });

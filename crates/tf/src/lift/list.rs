@@ -7,6 +7,13 @@ use super::prelude::*;
 /// Holds a list's tensors together as one value, for the ops that pass it on.
 const BUNDLE: &str = "tf.ListBundle";
 
+pub fn list_type(element: Option<Type>) -> Type {
+    let name = "!tf_type.variant";
+    let variant =
+        element.map_or(ElementType::Opaque(name.into()), |held| ElementType::Holding(name.into(), [held].into()));
+    Type::Tensor(variant, Some([].into()))
+}
+
 #[derive(Clone)]
 pub enum List<'b> {
     /// Nothing is known yet of the elements. The operand is the length.
@@ -100,11 +107,15 @@ impl<'b> List<'b> {
     }
 
     pub fn bundle(&self) -> Val<'b> {
+        self.bundle_as(list_type(None))
+    }
+
+    /// The same, with a type that tells more of the elements than they do.
+    pub fn bundle_as(&self, ty: Type) -> Val<'b> {
         let (operands, attrs) = match self {
             List::Unwritten(length) => (vec![*length], attrs! {}),
             List::Dense(dense) => (vec![dense.buffer, dense.sizes], attrs! { ragged: dense.ragged }),
         };
-        let ty = Type::Tensor(ElementType::Opaque("!tf_type.variant".into()), Some([].into()));
         operands[0].builder().foreign(
             Foreign { name: BUNDLE.into(), attrs, effect: Effect::None },
             &operands,
@@ -190,6 +201,13 @@ impl<'b> List<'b> {
 }
 
 impl<'b> Dense<'b> {
+    /// A list of any length, whose elements may differ where their size is unknown.
+    pub fn unknown(b: &'b Builder, dtype: DType, element: &[Dim]) -> Dense<'b> {
+        let buffer = b.unknown(Type::tensor(dtype, [&[Dim::Unknown], element].concat()));
+        let sizes = b.unknown(Type::tensor(DType::I32, dims![buffer.dim(0), element.len()]));
+        Dense { buffer, ragged: element.iter().map(|size| size.as_const().is_none()).collect(), sizes }
+    }
+
     pub fn is_ragged(&self) -> bool {
         self.ragged.contains(&true)
     }

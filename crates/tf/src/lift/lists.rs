@@ -1,28 +1,42 @@
 //! Tensor lists, and TF1's tensor arrays, whose list travels as their "flow" value.
 
-use litemill_ir::Shape;
+use litemill_ir::{Shape, Type};
 
 use super::indexing::{Update, scatter_rows};
-use super::list::{Dense, List};
+use super::list::{Dense, List, list_type};
 use super::prelude::*;
 
-/// The shape that an operand declares for the elements, if it leaves nothing out.
-fn declared(shape: Val) -> Option<Vec<Dim>> {
+/// The shape that an operand declares for the elements, if it gives their rank.
+fn hinted(shape: Val) -> Option<Vec<Dim>> {
     let sizes = (shape.rank() == 1).then(|| shape.to_dims())?;
-    sizes.iter().all(Dim::is_size).then_some(sizes)
+    Some(sizes.into_iter().map(|size| if size.is_size() { size } else { Dim::Unknown }).collect())
+}
+
+fn hinted_by_attr(n: &Node, name: &str) -> Option<Vec<Dim>> {
+    n.attr::<Option<Shape>>(name).ok()?.map(|shape| shape.to_vec())
+}
+
+fn is_whole(shape: &[Dim]) -> bool {
+    !shape.contains(&Dim::Unknown)
+}
+
+/// The same, if it leaves nothing out.
+fn declared(shape: Val) -> Option<Vec<Dim>> {
+    hinted(shape).filter(|shape| is_whole(shape))
 }
 
 fn declared_by_attr(n: &Node, name: &str) -> Option<Vec<Dim>> {
-    n.attr::<Option<Shape>>(name).ok()?.map(|shape| shape.to_vec()).filter(|shape| !shape.contains(&Dim::Unknown))
+    hinted_by_attr(n, name).filter(|shape| is_whole(shape))
 }
 
-fn new<'b>(length: Val<'b>, dtype: Result<DType>, element: Option<Vec<Dim>>) -> Val<'b> {
+/// The type of the elements is an attribute in a graph, and part of the result's type in MLIR.
+fn new<'b>(n: &Node, length: Val<'b>, attribute: &str, element: Option<Vec<Dim>>) -> Val<'b> {
+    let held = || n.site.declared().next()?.element()?.held().first()?.dtype();
     let unwritten = List::Unwritten(length);
-    dtype
-        .ok()
-        .zip(element)
-        .map_or(unwritten.clone(), |(dtype, shape)| List::Dense(unwritten.dense(dtype, &shape)))
-        .bundle()
+    match n.attr(attribute).ok().or_else(held).zip(element) {
+        Some((dtype, shape)) if is_whole(&shape) => List::Dense(unwritten.dense(dtype, &shape)).bundle(),
+        hint => unwritten.bundle_as(list_type(hint.map(|(dtype, shape)| Type::tensor(dtype, shape).without_symbols()))),
+    }
 }
 
 /// A list to read. If it was never written, its elements are zeros of the declared shape.
@@ -59,9 +73,9 @@ fn set<'b>(list: Val<'b>, index: Val<'b>, item: Val<'b>, may_grow: bool) -> Resu
 
 fn scatter<'b>(list: List<'b>, indices: Val<'b>, rows: Val<'b>, may_grow: bool) -> Result<Val<'b>> {
     let needed = super::segments::count_of(indices);
-    let is_whole = indices.def::<Iota, 1>().is_some()
+    let is_all = indices.def::<Iota, 1>().is_some()
         || indices.constant().is_some_and(|at| at == Tensor::vector(0..at.len() as i32));
-    if is_whole && (list.length() == indices.count() || list.length() == Dim::ZERO) {
+    if is_all && (list.length() == indices.count() || list.length() == Dim::ZERO) {
         return Ok(List::of_rows(rows)?.bundle());
     }
     let list = if may_grow { list.resize(list.length().larger(needed)) } else { list };
@@ -97,8 +111,8 @@ pub fn is_list(value: Val) -> bool {
 }
 
 lifts!(match op {
-    TensorListReserve => |n, [shape, length]| new(length, n.attr("element_dtype"), declared(shape)),
-    EmptyTensorList => |n, [shape, _]| new(n.b.dim(0), n.attr("element_dtype"), declared(shape)),
+    TensorListReserve => |n, [shape, length]| new(n, length, "element_dtype", hinted(shape)),
+    EmptyTensorList => |n, [shape, _]| new(n, n.b.dim(0), "element_dtype", hinted(shape)),
     TensorListFromTensor => |_, [x, _]| List::of_rows(x)?.bundle(),
     TensorListSplit => |_, [x, _, lengths]| Dense::split(x, lengths)?.bundle(),
     TensorListScatter => |n, [rows, indices, _]| scatter(List::Unwritten(n.b.dim(0)), indices, rows, true)?,
@@ -134,10 +148,7 @@ lifts!(match op {
     OptionalGetValue => |n, [optional]| get(n, optional, n.b.dim(0), None)?,
 
     TensorArrayV3 => |n, [length]| {
-        [
-            n.b.scalar(DType::Bool, n.flag("dynamic_size")?),
-            new(length, n.attr("dtype"), declared_by_attr(n, "element_shape")),
-        ]
+        [n.b.scalar(DType::Bool, n.flag("dynamic_size")?), new(n, length, "dtype", hinted_by_attr(n, "element_shape"))]
     },
     TensorArrayWriteV3 => |_, [handle, index, item, list]| set(list, index, item, grows(handle))?,
     TensorArrayScatterV3 => |_, [handle, indices, rows, list]| scatter(List::of(list)?, indices, rows, grows(handle))?,

@@ -7,6 +7,7 @@ mod convolution;
 mod creation;
 mod detection;
 mod einsum;
+mod executor;
 mod fourier;
 mod gradients;
 mod image;
@@ -27,6 +28,7 @@ mod sparse;
 mod special;
 mod stacks;
 mod state;
+mod supposing;
 mod tables;
 mod xla;
 
@@ -81,6 +83,17 @@ pub fn supported_ops() -> impl Iterator<Item = (&'static str, Vec<&'static str>)
     FAMILIES.iter().map(|(title, rows)| (*title, rows.iter().flat_map(|(names, _)| *names).copied().collect()))
 }
 
+/// An op's name without its dialect, and its lift.
+fn find(name: &str) -> Option<(&'static str, Lift)> {
+    match name.split_once('.')? {
+        ("tf", op) => BY_NAME.get_key_value(op).map(|(&name, &lift)| (name, lift)),
+        ("tf_executor" | "tf_device", op) => {
+            executor::LIFTS.iter().find_map(|&(names, lift)| Some((*names.iter().find(|&&own| own == op)?, lift)))
+        }
+        _ => None,
+    }
+}
+
 pub fn is_lifted(op: &str) -> bool {
     BY_NAME.contains_key(op)
 }
@@ -104,7 +117,7 @@ impl<T: Translate> Translate for Lifter<T> {
             self.state.observe(site.op);
             return None;
         };
-        match op.name.strip_prefix("tf.").and_then(|name| BY_NAME.get_key_value(name)) {
+        match find(&op.name) {
             Some((name, lift)) => {
                 Some(lift(&Node { b: site.b, name, attrs: &op.attrs, operands: site.operands, site, state }))
             }

@@ -52,14 +52,19 @@ impl<'b> Node<'_, 'b> {
         }
     }
 
+    /// A value of the type that the graph gives the first result, where only types are wanted.
+    pub fn unknown(&self) -> Result<Val<'b>> {
+        let ty = self.site.declared().next().ok_or_else(|| error!("it has no result"))?;
+        Ok(self.b.unknown(ty.without_symbols()))
+    }
+
     pub fn result_count(&self) -> usize {
         self.site.declared().len()
     }
 
     /// Inlines the function that an attribute names.
     pub fn call(&self, function: &Attr, arguments: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
-        let Attr::Function(name) = function else { bail!("an attribute does not name a function") };
-        self.site.call(name, arguments)
+        self.site.call(function.function().ok_or_else(|| error!("an attribute does not name a function"))?, arguments)
     }
 }
 

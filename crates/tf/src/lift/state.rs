@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use litemill_ir::{Error, Loc, Module, Op, Refusal, Type, Variable};
+use litemill_ir::{ElementType, Error, Loc, Module, Op, Refusal, Type, Variable};
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
@@ -25,6 +25,8 @@ pub struct State {
     /// While the initializer is lifted, its writes take effect at once.
     initializing: bool,
     failed_initializers: Mutex<Vec<Refusal>>,
+    /// Whether only types are wanted, so that a value may be left unknown.
+    pub is_for_types: bool,
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -41,6 +43,10 @@ impl State {
     pub fn all_changing(self) -> State {
         let changing = lock(&self.variables).keys().cloned().collect();
         State { changing, ..self }
+    }
+
+    pub fn for_types(self) -> State {
+        State { is_for_types: true, ..self }
     }
 
     pub fn initializing(&mut self, initializing: bool) -> &State {
@@ -123,6 +129,9 @@ impl State {
 const UNSAVED: &str = "unsaved:";
 
 pub fn handle<'b>(n: &Node<'_, 'b>) -> Result<Val<'b>> {
+    if n.state.is_for_types {
+        return n.unknown();
+    }
     let (graph, node) = n.site.source();
     let name = match (n.attrs.get("variable"), n.attr_or("shared_name", SmolStr::default())?, &graph[node].loc) {
         (Ok(saved), ..) => saved,
@@ -140,6 +149,13 @@ pub fn name_of(handle: Val) -> Result<SmolStr> {
 }
 
 pub fn read<'b>(n: &Node<'_, 'b>, handle: Val<'b>) -> Result<Val<'b>> {
+    if n.state.is_for_types {
+        return match (handle.ty().dtype(), handle.ty().element().map(ElementType::held)) {
+            (Some(_), _) => Ok(handle),
+            (_, Some([held])) => Ok(n.b.unknown(held.clone())),
+            _ => Err(error!("what the variable holds is not known")),
+        };
+    }
     let Variable { name, ty, initial } = n.state.variable(&name_of(handle)?)?;
     Ok(if n.state.changing.contains(&name) {
         n.b.emit(Read { variable: name, ty }, &[])
@@ -150,6 +166,9 @@ pub fn read<'b>(n: &Node<'_, 'b>, handle: Val<'b>) -> Result<Val<'b>> {
 
 /// Gives the handle, as TF1's assignments do.
 pub fn write<'b>(n: &Node<'_, 'b>, handle: Val<'b>, value: Val<'b>) -> Result<Vec<Val<'b>>> {
+    if n.state.is_for_types {
+        return Ok(vec![handle; n.result_count()]);
+    }
     let name = name_of(handle)?;
     if n.state.initializing {
         let initial = value.constant().ok_or_else(|| error!("the value is not a constant"))?;
@@ -181,7 +200,7 @@ lifts!(match op {
     ReadVariableOp => |n, [handle]| read(n, handle)?,
     VariableShape => |n, [handle]| super::creation::shape_of(read(n, handle)?, n.dtype(0)?),
     VarIsInitializedOp | IsVariableInitialized =>
-        |n, [handle]| n.b.scalar(DType::Bool, n.state.variable(&name_of(handle)?).is_ok()),
+        |n, [handle]| n.b.scalar(DType::Bool, n.state.is_for_types || n.state.variable(&name_of(handle)?).is_ok()),
     DisableCopyOnRead => |_, [_]| (),
     AssignVariableOp | Assign => |n, [handle, value]| write(n, handle, value)?,
     AssignAddVariableOp | AssignAdd => |n, [handle, value]| change(n, handle, |old| Ok(old + value))?,

@@ -1,8 +1,8 @@
 //! XLA's general convolution and gather, as older exports from JAX have them.
 
-use litemill_ir::Attr;
 use litemill_ir::recipes::convolution::Convolution;
 use litemill_ir::recipes::indexing::{Windows, clamped_slice};
+use litemill_ir::{Attr, Type};
 use prost::Message;
 
 use super::convolution::counts;
@@ -47,7 +47,23 @@ fn gather<'b>(n: &Node, x: Val<'b>, starts: Val<'b>, sizes: &[Dim]) -> Result<Va
     windows.gather(x, starts, sizes)
 }
 
+/// `x` is promised to be no larger than `bounds`.
+fn bounded<'b>(n: &Node<'_, 'b>, x: Val<'b>, bounds: Val<'b>) -> Result<Val<'b>> {
+    if !n.state.is_for_types {
+        return Ok(x);
+    }
+    let promised = Type::tensor(x.dtype(), bounds.to_ints("the bounds")?.into_iter().map(Dim::up_to));
+    Ok(n.b.unknown(
+        promised.meet(&x.ty()).ok_or_else(|| error!("{} cannot have {} bounds", x.ty(), promised.dims().count()))?,
+    ))
+}
+
 lifts!(match op {
+    SetStaticDimensionBounds => |n, [x, bounds]| bounded(n, x, bounds)?,
+    XlaSetDynamicDimensionSize => |_, [x, axis, size]| {
+        let axis = axis_of(x, axis)?;
+        x.narrow(axis, 0, as_size(size).smaller(x.dim(axis)))
+    },
     XlaConv | XlaConvV2 => |n, [x, filter, strides, padding, spacing, dilations, groups]| {
         conv(n, [x, filter, strides, padding, spacing, dilations, groups])?
     },
