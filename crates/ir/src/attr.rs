@@ -84,7 +84,11 @@ impl Attrs {
 
     /// Takes over other attributes, which replace those of the same names.
     pub fn extend(&mut self, more: Attrs) {
-        *self = more.0.into_iter().chain(self.0.drain(..)).collect();
+        if self.is_empty() {
+            *self = more;
+        } else if !more.is_empty() {
+            *self = more.0.into_iter().chain(self.0.drain(..)).collect();
+        }
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Attr> {

@@ -34,7 +34,7 @@ pub use eval::{Evaluator, Observer};
 pub use graph::{Block, Graph, Node, Place, Value, ValueMap};
 pub use infer::{Infer, MAX_RANK, broadcast_shapes};
 pub use lifts::Results;
-pub use module::{BLOCKS, Function, Layout, Member, Module, NO_BODY, Signature, Variable};
+pub use module::{BLOCKS, FUNCTION_TYPE, Function, Layout, Member, Module, NO_BODY, SUCCESSORS, Signature, Variable};
 pub use op::{CoreOp, Effect, Foreign, Op, OpKind, Spelled};
 pub use quantization::Quantization;
 pub use rebuild::{MAX_NODES, Refusal, Site, Step, Traces, Translate, Visit, probe, rebuild, refusals};

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use crate::ops::Terminator;
-use crate::{Attrs, Effect, Foreign, Graph, Loc, Place, Type};
+use crate::{Attrs, Foreign, Graph, Loc, Place, Type};
 
 /// The op that stands for the body of a function that is only declared.
 pub const NO_BODY: &str = "mill.no_body";
@@ -13,6 +13,12 @@ pub const NO_BODY: &str = "mill.no_body";
 /// The op whose regions are the blocks of one region of MLIR that a [`Graph`] cannot hold as it is: one with branches,
 /// or with a use before its definition. Those blocks may use one another's values, so no pass may change them.
 pub const BLOCKS: &str = "mill.blocks";
+
+/// The attribute of a branch that numbers the regions of a [`BLOCKS`] op that it may go to.
+pub const SUCCESSORS: &str = "mill.successors";
+
+/// A function that does not return what it declares has the declared types in this attribute, and does not verify.
+pub const FUNCTION_TYPE: &str = "function_type";
 
 #[derive(Clone, Default)]
 pub struct Module {
@@ -95,7 +101,7 @@ impl Function {
     pub fn declaration(name: SmolStr, inputs: Vec<Type>, outputs: Vec<Type>, loc: Loc) -> Function {
         let (mut graph, end) = (Graph::default(), Place::End(Graph::ENTRY));
         let arguments = Vec::from_iter(inputs.into_iter().map(|ty| graph.add_argument(Graph::ENTRY, ty)));
-        let op = Foreign { name: NO_BODY.into(), attrs: Attrs::default(), effect: Effect::Write };
+        let op = Foreign::unknown(NO_BODY, Attrs::default());
         let body = graph.add_node(end, op.into(), &arguments, outputs, &[], loc.clone());
         let results = graph[body].results().to_vec();
         graph.add_node(end, Terminator::Return.into(), &results, [], &[], loc.clone());

@@ -26,6 +26,13 @@ pub struct Foreign {
     pub effect: Effect,
 }
 
+impl Foreign {
+    /// An op of which nothing is known, so that it may have any effect.
+    pub fn unknown(name: &str, attrs: Attrs) -> Foreign {
+        Foreign { name: name.into(), attrs, effect: Effect::Write }
+    }
+}
+
 /// The rules of a core op.
 pub trait CoreOp: Spelled {
     /// Checks the operands and gives the types of the results. A size that only data decides is unknown.
@@ -185,10 +192,10 @@ impl Op {
     /// The op that MLIR writes so. One that is not core may have any effect.
     pub fn from_spelling(name: &str, attrs: Attrs) -> Result<Op> {
         let own = name.starts_with("mill.");
-        match (own || name.starts_with("func.")).then(|| Op::parse_core(name, &attrs)).flatten() {
+        match (own || name == "func.return" && attrs.is_empty()).then(|| Op::parse_core(name, &attrs)).flatten() {
             Some(core) => core,
             None if own => Err(error!("there is no op '{name}'")),
-            None => Ok(Foreign { name: name.into(), attrs, effect: Effect::Write }.into()),
+            None => Ok(Foreign::unknown(name, attrs).into()),
         }
     }
 

@@ -28,5 +28,5 @@ pub use litemill_tf::Selection;
 pub use opt::{Pass, Pipeline};
 pub use output::{Draft, refuse_to_replace};
 pub use run::{Calls, Outcome, run};
-pub use source::supported_ops;
+pub use source::{SYNTAX, supported_ops};
 pub use verify::{Against, Mismatch, Verdict, verify};

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use litemill_ir::{Context, Dialects, Function, Module, Result, Signature, Supposing, Translate, bail, ensure, error};
+use litemill_mlir::Syntax;
 use litemill_mlir::bytecode::MAGIC;
-use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export, syntax};
+use litemill_stablehlo::{Lifter, flatten_interfaces, is_jax_export, read_bytecode, read_jax_export};
 use litemill_tensor::Bytes;
 use litemill_tf::{DEFAULT_SIGNATURE, INITIALIZER, Model, Selection, map_file, read_graph_def, read_saved_model};
 use litemill_tflite::{Purpose, is_from_file, is_tflite};
@@ -16,7 +17,7 @@ pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
 /// The same, but MLIR text may be a file of tests, whose parts are models of their own.
 pub fn read_parts(path: &Path, selection: &Selection) -> Result<Vec<Model>> {
     let is_empty = |part: &Result<Module>| part.as_ref().is_ok_and(|module| module.functions.is_empty());
-    read_with(path, selection, |text| litemill_mlir::parse_parts(text, syntax).filter(|part| !is_empty(part)).collect())
+    read_with(path, selection, |text| litemill_mlir::parse_parts(text, SYNTAX).filter(|part| !is_empty(part)).collect())
 }
 
 fn read_with(path: &Path, selection: &Selection, parse: impl Fn(&str) -> Vec<Result<Module>>) -> Result<Vec<Model>> {
@@ -91,7 +92,7 @@ pub fn read_binary(bytes: &Bytes) -> Result<Module> {
 
 /// MLIR text, likewise.
 pub fn parse(text: &str) -> Result<Module> {
-    litemill_mlir::parse(text, syntax)
+    litemill_mlir::parse(text, SYNTAX)
 }
 
 /// The names of some ops, under a title.
@@ -128,6 +129,12 @@ pub fn lift_with(module: &Module, purpose: Purpose, more: impl Translate + Sync)
     litemill_tf::lift(&module, others)
 }
 
+/// The short forms of every dialect's ops.
+pub const SYNTAX: &[Syntax] = {
+    let [tf, executor, device] = litemill_tf::SYNTAX;
+    &[litemill_stablehlo::SYNTAX, tf, litemill_tflite::SYNTAX, executor, device]
+};
+
 pub const DIALECTS: Dialects =
     Dialects(&[litemill_tf::DIALECTS, litemill_stablehlo::DIALECTS, litemill_tflite::DIALECTS]);
 
@@ -158,6 +165,10 @@ fn select(mut module: Module, selection: &Selection) -> Result<Module> {
         "only a TensorFlow graph can be cut with --input or --output"
     );
     if !is_from_file(&module) {
+        // Modules that only group functions are one model.
+        while let Some(inner) = module.modules.pop_if(|_| module.functions.is_empty()) {
+            module = inner;
+        }
         flatten_interfaces(&mut module)?;
         let has_default = module.function(DEFAULT_SIGNATURE).is_some();
         for function in module.functions.iter_mut().filter(|function| function.signature.is_some()) {

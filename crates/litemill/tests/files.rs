@@ -34,7 +34,7 @@ fn compare(path: &Path, actual: &str) -> Result<(), Failed> {
 
 fn print(module: &Module) -> String {
     let mut text = Vec::new();
-    litemill_mlir::print(module, Style { symbols: true, generic: false }, &mut text).unwrap();
+    litemill_mlir::print(module, Style { symbols: true, generic: false }, litemill::SYNTAX, &mut text).unwrap();
     String::from_utf8(text).unwrap()
 }
 

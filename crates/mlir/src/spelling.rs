@@ -1,21 +1,24 @@
 //! The words that the parser and the printer must agree on.
 
-use litemill_ir::{Attrs, ElementType, Function, Result, Signature};
+use litemill_ir::{Attr, Attrs, ElementType, Function, Result, Signature, Type};
 use litemill_tensor::{Bool, Bytes, DType, Tensor};
 
-pub const VARIABLE: &str = "mill.variable";
+pub const QUOTED_VARIABLE: &str = "\"mill.variable\"";
 const INPUTS: &str = "mill.inputs";
 const OUTPUTS: &str = "mill.outputs";
 const ALIASES: &str = "mill.aliases";
 /// A function's attributes that hold a dictionary for each of its arguments, and for each of its results.
 pub const ARGUMENT_ATTRS: &str = "arg_attrs";
 pub const RESULT_ATTRS: &str = "res_attrs";
-/// A module's attribute that holds its name.
+/// The attribute that holds the name of a module or a function.
 pub const NAME: &str = "sym_name";
-pub const BOUNDS: &str = "#stablehlo.bounds";
+pub const VISIBILITY: &str = "sym_visibility";
+/// The attribute that says how many operands are in each of an op's groups.
+pub const SEGMENTS: &str = "operandSegmentSizes";
 pub const QUANTIZED: &str = "!quant.uniform";
 pub const HANDLE: &str = "!mill.handle";
 pub const SHAPE: &str = "#tf_type.shape";
+pub const FUNCTION_WITH: &str = "#tf_type.func";
 
 pub fn dtype(dtype: DType) -> &'static str {
     match dtype {
@@ -54,8 +57,43 @@ pub fn dtype(dtype: DType) -> &'static str {
 }
 
 /// Whether a byte may be part of a name that needs no quotes.
+#[inline]
 pub fn is_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
+    byte.is_ascii_alphanumeric() | matches!(byte, b'_' | b'.' | b'$')
+}
+
+/// A type that is no tensor and means nothing to the core.
+pub fn bare(name: &str) -> Type {
+    Type::Bare(ElementType::Opaque(name.into()))
+}
+
+pub fn is_bare(ty: &Type, name: &str) -> bool {
+    matches!(ty, Type::Bare(ElementType::Opaque(own)) if own == name)
+}
+
+/// The value of [`SEGMENTS`].
+pub fn segments(counts: impl IntoIterator<Item = usize>) -> Attr {
+    Attr::DenseArray(Tensor::vector(counts.into_iter().map(|count| count as i32)))
+}
+
+/// The type that MLIR gives a number or a constant.
+pub fn type_of(attr: &Attr) -> Option<Type> {
+    Some(match attr {
+        Attr::Bool(_) => Type::Bare(ElementType::Plain(DType::Bool)),
+        Attr::Int(_, dtype) | Attr::Float(_, dtype) => Type::Bare(ElementType::Plain(*dtype)),
+        Attr::Tensor(tensor) => Type::of(tensor),
+        Attr::Typed(pair) => pair.1.clone(),
+        _ => return None,
+    })
+}
+
+/// A float as the hexadecimal digits of its bits.
+pub(crate) fn bits(value: f64, dtype: DType) -> String {
+    as_bits(&Tensor::scalar(dtype, value).to_bytes())
+}
+
+pub(crate) fn as_bits(little_endian: &[u8]) -> String {
+    format!("0x{}", hex::encode_upper(Vec::from_iter(little_endian.iter().rev().copied())))
 }
 
 /// What a constant of this type is held as. MLIR's `index` is an int64.
@@ -70,8 +108,30 @@ pub fn from_raw(dtype: DType, shape: &[usize], bytes: Bytes) -> Option<Tensor> {
     if dtype == DType::Bool && count > 1 && bytes.len() == count.div_ceil(8) && !is_splat {
         return Some(Tensor::new(shape, (0..count).map(|i| Bool::from(bytes[i / 8] >> (i % 8) & 1 == 1)).collect()));
     }
-    let one = || Some(Tensor::scalar(dtype, Tensor::from_bytes(dtype, &[], bytes.clone())?.get(0)).broadcast(shape));
+    let one = || {
+        let stored = Tensor::from_bytes(dtype, &[], bytes.clone())?;
+        // A float keeps its bits, and an integer loses those that are not its own.
+        Some(if dtype.real().is_float() { stored } else { Tensor::scalar(dtype, stored.get(0)) }.broadcast(shape))
+    };
     if count == 1 { one() } else { Tensor::from_bytes(dtype, shape, bytes.clone()).or_else(one) }
+}
+
+/// Says whether a function is public. Its attributes keep only a visibility that would not go without saying.
+pub fn take_visibility(attrs: &mut Attrs) -> bool {
+    let Some(Attr::String(word)) = attrs.find(VISIBILITY).cloned() else { return true };
+    if word == "private" {
+        attrs.remove(VISIBILITY);
+    }
+    word == "public"
+}
+
+/// The word for who may call a function, if one is needed or was given.
+pub fn visibility(function: &Function) -> Option<&'static str> {
+    let was = |word: &str| matches!(function.attrs.find(VISIBILITY), Some(Attr::String(own)) if own == word);
+    match function.signature {
+        Some(_) => was("public").then_some("public"),
+        None => Some(if was("nested") { "nested" } else { "private" }),
+    }
 }
 
 /// The names of a function's arguments and results, which leave its attributes.

@@ -14,4 +14,4 @@ pub use dialect::DIALECTS;
 pub use jax_export::{choose_platform, is_jax_export, read_jax_export};
 pub use lift::{Lifter, flatten_interfaces, supported_ops};
 pub use lower::{INITIAL_STATE, Lowered, lower, lower_in_place, publish, respell_as_mhlo};
-pub use syntax::syntax;
+pub use syntax::SYNTAX;

@@ -25,7 +25,7 @@ fn write(module: &Module) -> Result<Vec<u8>> {
 
 fn text(module: &Module) -> String {
     let mut text = Vec::new();
-    print(module, Style { symbols: false, generic: false }, &mut text).unwrap();
+    print(module, Style { symbols: false, generic: false }, &[], &mut text).unwrap();
     String::from_utf8(text).unwrap()
 }
 
@@ -36,7 +36,7 @@ fn failure<T>(result: Result<T>) -> String {
 /// A module whose one op has this as its attribute `value`.
 fn holding(value: Attr) -> Module {
     let op = r#"%0 = "stablehlo.constant"() : () -> tensor<f32>"#;
-    let mut module = parse(&format!("func.func @main() {{\n{op}\nreturn\n}}"), litemill_stablehlo::syntax).unwrap();
+    let mut module = parse(&format!("func.func @main() {{\n{op}\nreturn\n}}"), &[litemill_stablehlo::SYNTAX]).unwrap();
     let graph = &mut module.functions[0].graph;
     let node = graph.nodes(Graph::ENTRY).next().unwrap();
     graph[node].op = Op::from_spelling("stablehlo.constant", attrs! { value: value }).unwrap();
@@ -109,7 +109,7 @@ fn nesting_and_repetition_are_bounded() {
 #[test]
 fn an_op_of_another_dialect_is_not_written() {
     let module =
-        parse("func.func @f() {\n\"chlo.erf\"() : () -> () loc(\"gelu\")\nreturn\n}", litemill_stablehlo::syntax)
+        parse("func.func @f() {\n\"chlo.erf\"() : () -> () loc(\"gelu\")\nreturn\n}", &[litemill_stablehlo::SYNTAX])
             .unwrap();
     assert_eq!(failure(write(&module)), "the function 'f': node 'gelu': a portable artifact cannot hold chlo.erf");
 }

@@ -5,11 +5,13 @@ mod lift;
 mod lower;
 mod read;
 mod spec;
+mod syntax;
 
 pub use dialect::DIALECTS;
 pub use lift::{Lifter, lift, supported_ops};
 pub use lower::lower_in_place;
 pub use read::{Checksums, INITIALIZER, Model, Selection, map_file, read_graph_def, read_node_attrs, read_saved_model};
+pub use syntax::SYNTAX;
 
 /// The signature that runtimes call unless they are told another.
 pub const DEFAULT_SIGNATURE: &str = "serving_default";

@@ -11,6 +11,7 @@ mod read;
 mod releases;
 mod schema;
 mod spelling;
+mod syntax;
 mod targets;
 mod write;
 
@@ -19,5 +20,6 @@ pub use lift::{Lifter, Purpose, initializer, is_plain, variables};
 pub use lower::{Lowered, lower, lower_in_place};
 pub use read::{is_tflite, read};
 pub use releases::oldest_runtime;
+pub use syntax::SYNTAX;
 pub use targets::{Target, is_operator};
 pub use write::Image;

@@ -65,7 +65,7 @@ impl Format {
             }
             Format::Text => {
                 let style = Style { symbols: dialect == Dialect::Mill, generic: false };
-                litemill_mlir::print(module, style, &mut out).context(output.display())?;
+                litemill_mlir::print(module, style, crate::source::SYNTAX, &mut out).context(output.display())?;
             }
             Format::Bytecode => litemill_stablehlo::write_artifact(module, &mut out).context(output.display())?,
         }

@@ -55,7 +55,7 @@ impl Pipeline {
             let outcome = job.transform(read)?;
             let mut diagnostics = std::mem::take(&mut job.remarks);
             match outcome {
-                Ok(module) => job.timed("print", || litemill_mlir::print(&module, self.style(), out))?,
+                Ok(module) => job.timed("print", || litemill_mlir::print(&module, self.style(), source::SYNTAX, out))?,
                 Err(error) => diagnostics.push(Diagnostic { severity: Severity::Error, cause: error }),
             }
             if self.verify_diagnostics {
@@ -102,7 +102,7 @@ impl Job<'_> {
             module = module.and_then(|module| self.apply(pass, module));
             if let Some(module) = module.as_ref().ok().filter(|_| self.pipeline.print_after_each) {
                 writeln!(self.log, "// after {}", pass.name)?;
-                litemill_mlir::print(module, self.pipeline.style(), self.log)?;
+                litemill_mlir::print(module, self.pipeline.style(), source::SYNTAX, self.log)?;
             }
         }
         Ok(module)

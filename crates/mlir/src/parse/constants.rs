@@ -1,111 +1,179 @@
 //! Reads constants: `dense<...>` and `dense_resource<...>`.
 
-use litemill_ir::{Attr, Result, Type, ensure, error};
-use litemill_tensor::{Bytes, Complex64, DType, Scalar, Tensor};
+use litemill_ir::{Attr, ElementType, Result, Type, ensure, error};
+use litemill_tensor::{Bytes, DType, Scalar, Tensor};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use smol_str::{SmolStr, format_smolstr};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Position};
 use crate::spelling;
 
 /// What one thread decodes at a time.
 const PIECE_BYTES: usize = 256 << 10;
 /// A resource starts with its alignment.
 const ALIGNMENT_BYTES: usize = 4;
-
-/// An element of a constant, whose type comes later in the text.
-enum Literal<'t> {
-    Number(&'t str),
-    Complex(&'t str, &'t str),
-    String(Vec<u8>),
-}
+/// How many numbers are encoded at a time.
+const BATCH: usize = 4096;
 
 impl<'t> Cursor<'t> {
-    pub(super) fn constant(&mut self) -> Result<(Attr, Type)> {
-        if self.eat("dense_resource<") {
-            return self.resource();
+    /// What follows `dense`. The type comes last, so the elements are skipped and then read as what they are.
+    pub(super) fn dense(&mut self) -> Result<Attr> {
+        self.expect("<")?;
+        let start = self.at;
+        let digits = self.attempt(|cursor| cursor.hex_string().filter(|_| cursor.eat(">")));
+        if digits.is_none() {
+            self.skip_to_close()?;
         }
-        self.expect("dense<")?;
-        let (mut literals, digits) = (Vec::new(), self.hex_string());
-        let given = match self.peek() {
-            Some(b'>') if digits.is_some() => Vec::new(),
-            Some(b'>') => vec![0],
-            _ => self.literals(&mut literals)?,
-        };
-        let (ty, dtype, shape) = self.constant_type()?;
-        let tensor = match digits {
-            Some(digits) if dtype == DType::String => Tensor::strings(&[], vec![format!("0x{digits}").into()]),
-            Some(digits) => from_hex(digits, 0, dtype, &shape)
+        let (text, (ty, dtype, shape)) = (self.since(start), self.constant_type()?);
+        let tensor = match (dtype, digits) {
+            (None, _) => return Ok(Attr::Opaque(format_smolstr!("dense<{}", self.detached(text)?)).typed(ty)),
+            (Some(dtype), Some(digits)) if dtype != DType::String => from_hex(digits, 0, dtype, &shape)
                 .ok_or_else(|| error!("the string is not the bytes of {ty} in hexadecimal"))?,
-            None if literals.is_empty() && shape.contains(&0) => Tensor::scalar(dtype, 0),
-            None => from_literals(literals, dtype, &given)?,
+            (Some(dtype), _) => {
+                let end = std::mem::replace(&mut self.at, start);
+                let is_empty = shape.contains(&0) && self.eat(">");
+                let tensor = if is_empty { Tensor::scalar(dtype, 0) } else { self.elements(dtype)? };
+                self.at = end;
+                tensor
+            }
         };
-        ensure!(
-            tensor.rank() == 0 || tensor.shape() == shape,
-            "the elements have the shape {given:?}, but the type is {ty}"
-        );
-        Ok((Attr::Tensor(tensor.broadcast(&shape)), ty))
+        let given = tensor.shape();
+        ensure!(given.is_empty() || given == shape, "the elements have the shape {given:?}, but the type is {ty}");
+        Ok(constant(tensor, &shape, ty))
     }
 
-    /// The end of a constant's brackets, and its type.
-    fn constant_type(&mut self) -> Result<(Type, DType, Vec<usize>)> {
+    /// What follows `dense_resource`. One whose data was left out of the text stays as it is spelled.
+    pub(super) fn resource(&mut self, start: Position) -> Result<Attr> {
+        let name = self.expect("<").and_then(|()| self.name())?;
         self.expect(">")?;
-        self.expect(":")?;
-        let ty = self.ty()?;
-        let dtype = if let Type::Tensor(element, _) = &ty { spelling::stored(element) } else { None };
-        let sized = dtype.zip(ty.static_shape()).filter(|(dtype, shape)| Tensor::size_of(*dtype, shape).is_some());
-        let (dtype, shape) = sized.ok_or_else(|| error!("a constant cannot be {ty}"))?;
+        let (text, (ty, dtype, shape)) = (self.since(start), self.constant_type()?);
+        let resources = self.resources.get_or_insert_with(|| resources(self.text));
+        let Some((digits, dtype)) = resources.get(&*name).zip(dtype) else {
+            return Ok(Attr::Opaque(self.detached(text)?).typed(ty));
+        };
+        let tensor = from_hex(digits, ALIGNMENT_BYTES, dtype, &shape);
+        Ok(constant(tensor.ok_or_else(|| error!("the resource '{name}' is not the bytes of {ty}"))?, &shape, ty))
+    }
+
+    /// The type, with what a tensor of it would store, if one can.
+    fn constant_type(&mut self) -> Result<(Type, Option<DType>, Vec<usize>)> {
+        let ty = self.expect(":").and_then(|()| self.ty())?;
+        let Type::Tensor(element, _) = &ty else { return Ok((ty, None, Vec::new())) };
+        let dtype = spelling::stored(element);
+        let fits = |shape: &Vec<usize>| dtype.is_none_or(|dtype| Tensor::size_of(dtype, shape).is_some());
+        let shape = ty.static_shape().filter(fits).ok_or_else(|| error!("a constant cannot be {ty}"))?;
         Ok((ty, dtype, shape))
     }
 
-    /// One whose data was left out of the text stays as it is spelled.
-    fn resource(&mut self) -> Result<(Attr, Type)> {
-        let name = self.name()?;
-        let start = self.position();
-        let (ty, dtype, shape) = self.constant_type()?;
-        if self.resources.is_none() {
-            self.resources = Some(self.last_from("{-#").map(Cursor::resources).unwrap_or_default());
-        }
-        let Some(digits) = self.resources.as_ref().and_then(|resources| resources.get(&name)) else {
-            return Ok((Attr::Opaque(format!("dense_resource<{name}{}", self.since(start)).into()), ty));
+    fn hex_string(&mut self) -> Option<&'t str> {
+        self.attempt(|cursor| cursor.plain_string()?.strip_prefix("0x"))
+    }
+
+    /// The elements in their brackets, and the end of the constant's own.
+    fn elements(&mut self, dtype: DType) -> Result<Tensor> {
+        let mut all = Elements {
+            dtype,
+            shape: Vec::new(),
+            rank: None,
+            strings: Vec::new(),
+            batch: Vec::new(),
+            bytes: Vec::new(),
         };
-        let tensor = from_hex(digits, ALIGNMENT_BYTES, dtype, &shape);
-        Ok((
-            Attr::Tensor(
-                tensor.ok_or_else(|| error!("the resource '{name}' is not the bytes of {ty}"))?.broadcast(&shape),
-            ),
-            ty,
-        ))
-    }
-
-    /// Each name in the section at the end of a file that stands for hexadecimal digits.
-    fn resources(mut self) -> FxHashMap<smol_str::SmolStr, &'t str> {
-        let mut found = FxHashMap::default();
-        while ["{-#", "{", "}", ","].into_iter().any(|mark| self.eat(mark)) {
-            while let Ok(name) = self.name().and_then(|name| self.expect(":").map(|()| name)) {
-                found.extend(self.hex_string().map(|digits| (name, digits)));
+        self.nested(&mut all, 0)?;
+        self.expect(">")?;
+        all.encode();
+        let Elements { shape, strings, bytes, .. } = all;
+        let shape = Vec::from_iter(shape.into_iter().flatten());
+        match dtype {
+            DType::String => {
+                Some(strings).filter(|all| all.len() == shape.iter().product()).map(|all| Tensor::strings(&shape, all))
             }
+            _ => Tensor::from_bytes(dtype, &shape, bytes.into()),
         }
-        found
+        .ok_or_else(|| error!("the rows of a constant differ in depth"))
     }
 
-    /// Collects the elements, and gives the shape of their brackets.
-    fn literals(&mut self, all: &mut Vec<Literal<'t>>) -> Result<Vec<usize>> {
+    fn nested(&mut self, all: &mut Elements, axis: usize) -> Result<()> {
         if self.eat("[") {
-            let rows = self.list("]", |cursor| cursor.literals(all))?;
-            ensure!(rows.windows(2).all(|pair| pair[0] == pair[1]), "the rows of a constant differ in length");
-            return Ok([vec![rows.len()], rows.into_iter().next().unwrap_or_default()].concat());
+            all.shape.resize(all.shape.len().max(axis + 1), None);
+            let size = self.each("]", |cursor| cursor.nested(all, axis + 1))?;
+            ensure!(*all.shape[axis].get_or_insert(size) == size, "the rows of a constant differ in length");
+            return Ok(());
         }
-        all.push(match self.peek() {
-            Some(b'"') => Literal::String(self.string()?),
-            _ if self.eat("(") => match self.list(")", Self::number)?[..] {
-                [real, imaginary] => Literal::Complex(real, imaginary),
-                _ => return Err(self.error("a complex number has two parts")),
-            },
-            _ => Literal::Number(self.number()?),
-        });
-        Ok(Vec::new())
+        ensure!(*all.rank.get_or_insert(axis) == axis, "the rows of a constant differ in depth");
+        match all.dtype {
+            DType::String => all.strings.push(self.string()?.into()),
+            DType::C64 | DType::C128 => {
+                for before in ["(", ","] {
+                    self.expect(before).and_then(|()| self.element(all))?;
+                }
+                self.expect(")")?;
+            }
+            _ => self.element(all)?,
+        }
+        Ok(())
     }
+
+    #[inline]
+    fn element(&mut self, all: &mut Elements) -> Result<()> {
+        let start = self.start();
+        all.push(self.number()?).map_err(|error| error.at(&start.loc()))
+    }
+}
+
+/// The elements of a constant so far.
+struct Elements {
+    dtype: DType,
+    shape: Vec<Option<usize>>,
+    rank: Option<usize>,
+    strings: Vec<Bytes>,
+    /// The numbers that come after those in `bytes`.
+    batch: Vec<Scalar>,
+    bytes: Vec<u8>,
+}
+
+impl Elements {
+    fn push(&mut self, text: &str) -> Result<()> {
+        let dtype = self.dtype.real();
+        self.batch.push(scalar(text, dtype)?);
+        if self.batch.len() == BATCH {
+            self.encode();
+        }
+        // The bits of a NaN do not survive as a number.
+        if let Some(bits) = text.strip_prefix("0x").filter(|_| dtype.is_float()) {
+            self.encode();
+            self.bytes.truncate(self.bytes.len() - dtype.size());
+            self.bytes.extend(&u64::from_str_radix(bits, 16).unwrap_or_default().to_le_bytes()[..dtype.size()]);
+        }
+        Ok(())
+    }
+
+    fn encode(&mut self) {
+        if !self.batch.is_empty() {
+            self.bytes.extend_from_slice(
+                &Tensor::from_scalars(self.dtype.real(), &[self.batch.len()], &self.batch).to_bytes(),
+            );
+            self.batch.clear();
+        }
+    }
+}
+
+fn constant(tensor: Tensor, shape: &[usize], ty: Type) -> Attr {
+    let value = Attr::Tensor(if tensor.shape() == shape { tensor } else { tensor.broadcast(shape) });
+    if matches!(ty, Type::Tensor(ElementType::Plain(_), _)) { value } else { value.typed(ty) }
+}
+
+/// Each name in the section at the end of a file that stands for hexadecimal digits.
+fn resources(text: &str) -> FxHashMap<SmolStr, &str> {
+    let mut cursor = Cursor::new(memchr::memmem::rfind(text.as_bytes(), b"{-#").map_or("", |start| &text[start..]), 1);
+    let mut found = FxHashMap::default();
+    while ["{-#", "{", "}", ","].into_iter().any(|mark| cursor.eat(mark)) {
+        while let Ok(name) = cursor.name().and_then(|name| cursor.expect(":").map(|()| name)) {
+            found.extend(cursor.hex_string().map(|digits| (SmolStr::new(name), digits)));
+        }
+    }
+    found
 }
 
 fn from_hex(digits: &str, skipped: usize, dtype: DType, shape: &[usize]) -> Option<Tensor> {
@@ -116,35 +184,37 @@ fn from_hex(digits: &str, skipped: usize, dtype: DType, shape: &[usize]) -> Opti
     spelling::from_raw(dtype, shape, bytes.into())
 }
 
-fn from_literals(literals: Vec<Literal>, dtype: DType, shape: &[usize]) -> Result<Tensor> {
-    if dtype == DType::String {
-        let string = |literal| if let Literal::String(text) = literal { Some(Bytes::from(text)) } else { None };
-        let strings = literals.into_iter().map(string).collect::<Option<_>>();
-        return Ok(Tensor::strings(shape, strings.ok_or_else(|| error!("expected strings"))?));
-    }
-    let values = literals.iter().map(|literal| match *literal {
-        Literal::Number(text) if !dtype.is_complex() => scalar(text, dtype),
-        Literal::Complex(re, im) if dtype.is_complex() => {
-            Ok(Complex64::new(scalar(re, dtype.real())?.to(), scalar(im, dtype.real())?.to()).into())
-        }
-        _ => Err(error!("an element is not {dtype}")),
-    });
-    Ok(Tensor::from_scalars(dtype, shape, &values.collect::<Result<Vec<Scalar>>>()?))
-}
-
 /// A hexadecimal float is its bits. MLIR's integers have no sign of their own, so each fits if either reading does.
+#[inline]
 pub fn scalar(text: &str, dtype: DType) -> Result<Scalar> {
-    let integer = match text {
-        "true" | "false" => Some(i128::from(text == "true")),
-        _ => text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |digits| i128::from_str_radix(digits, 16).ok()),
-    };
     let value = match dtype {
-        DType::F32 if !text.starts_with("0x") => text.parse::<f32>().ok().map(Scalar::from),
+        // MLIR reads every float as a float64 first.
+        DType::F32 if !text.starts_with("0x") => text.parse::<f64>().ok().map(|value| Scalar::from(value as f32)),
         _ if dtype.is_float() && !text.starts_with("0x") => text.parse().ok().map(Scalar::Float),
-        _ if dtype.is_complex() || dtype == DType::String => None,
-        _ => integer.filter(|value| (-1 << (dtype.bits() - 1)..1 << dtype.bits()).contains(value)).and_then(|value| {
-            Some(Tensor::from_bytes(dtype, &[], Bytes::copy_from_slice(&value.to_le_bytes()[..dtype.size()]))?.get(0))
-        }),
+        DType::C64 | DType::C128 | DType::String => None,
+        _ => integer(text).and_then(|value| from_bits(value, dtype)),
     };
     value.ok_or_else(|| error!("'{text}' is not {dtype}"))
+}
+
+fn integer(text: &str) -> Option<i128> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let magnitude = match digits {
+        "true" | "false" => Ok((digits == "true").into()),
+        _ => digits.strip_prefix("0x").map_or_else(|| digits.parse(), |digits| u64::from_str_radix(digits, 16)),
+    };
+    magnitude.ok().map(|magnitude| sign * i128::from(magnitude))
+}
+
+fn from_bits(value: i128, dtype: DType) -> Option<Scalar> {
+    let bits = dtype.bits() as u32;
+    let high = Some(value).filter(|value| (-1 << (bits - 1)..1 << bits).contains(value))? << (128 - bits);
+    Some(match dtype {
+        DType::Bool => Scalar::Int((value != 0).into()),
+        _ if dtype.is_float() => {
+            Tensor::from_bytes(dtype, &[], Bytes::copy_from_slice(&value.to_le_bytes()[..dtype.size()]))?.get(0)
+        }
+        _ if dtype.is_signed() => Scalar::Int((high >> (128 - bits)) as i64),
+        _ => Scalar::UInt((high as u128 >> (128 - bits)) as u64),
+    })
 }

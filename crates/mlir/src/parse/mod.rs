@@ -4,22 +4,37 @@ mod attrs;
 mod constants;
 mod cursor;
 mod function;
+mod locations;
+mod op;
+mod region;
 mod types;
+mod verbatim;
 
-use litemill_ir::{Attrs, Loc, Module, Node, Result, Variable, verify};
-use rustc_hash::FxHashMap;
+use litemill_ir::{Attrs, Graph, Member, Module, Result, Variable, verify};
 
-use crate::spelling;
+use crate::{Syntax, spelling};
 pub use cursor::Cursor;
-use cursor::Location;
-pub use function::{Parsed, Parser};
-
-/// Reads what follows an op's name, if the op has a syntax of its own. It is told how many results are named.
-pub type Syntax = fn(&mut Parser, &str, usize) -> Option<Result<Parsed>>;
+pub use op::Parsed;
+pub use region::Parser;
 
 /// Parses and verifies a module. An error carries its line and column.
-pub fn parse(text: &str, syntax: Syntax) -> Result<Module> {
-    parse_from(Cursor::new(text, 1), syntax)
+pub fn parse(text: &str, syntax: &[Syntax]) -> Result<Module> {
+    parse_unverified(text, syntax).and_then(verified)
+}
+
+/// The same, for a caller that verifies the module itself.
+pub fn parse_unverified(text: &str, syntax: &[Syntax]) -> Result<Module> {
+    file(Cursor::new(text, 1), syntax)
+}
+
+fn file(mut cursor: Cursor, syntax: &[Syntax]) -> Result<Module> {
+    let mut module = members(&mut cursor, syntax, |cursor| cursor.peek().is_none())?;
+    // A file is a module, unless it holds one and nothing else.
+    if module.layout.order == [Member::Module] && module.variables.is_empty() {
+        module = module.modules.remove(0);
+    }
+    module.layout.properties = cursor.known_properties;
+    Ok(module)
 }
 
 /// The parts of a file of tests, each with the number of lines before it. Lines of `// -----` separate them.
@@ -32,8 +47,8 @@ pub fn parts(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-pub fn parse_parts(text: &str, syntax: Syntax) -> impl Iterator<Item = Result<Module>> {
-    parts(text).map(move |(lines_before, part)| parse_from(Cursor::new(part, lines_before as u32 + 1), syntax))
+pub fn parse_parts(text: &str, syntax: &[Syntax]) -> impl Iterator<Item = Result<Module>> {
+    parts(text).map(move |(before, part)| file(Cursor::new(part, before as u32 + 1), syntax).and_then(verified))
 }
 
 /// Parses a dictionary of attributes, with its braces.
@@ -41,107 +56,67 @@ pub fn parse_attrs(text: &str) -> Result<Attrs> {
     Cursor::new(text, 1).dict()
 }
 
-fn parse_from(cursor: Cursor, syntax: Syntax) -> Result<Module> {
-    let mut file =
-        File { cursor, syntax, module: Module::default(), locations: FxHashMap::default(), located: Vec::new() };
-    while file.cursor.peek().is_some() {
-        file.item()?;
-    }
-    let File { mut module, locations, located, .. } = file;
-    for (function, node, alias) in located {
-        if let Some(Location::Name(name)) = locations.get(alias) {
-            module.functions[function].graph[node].loc = Loc::Name(name.clone());
-        }
-    }
+fn verified(module: Module) -> Result<Module> {
     verify(&module).map(|()| module)
 }
 
-struct File<'t> {
-    cursor: Cursor<'t>,
-    syntax: Syntax,
-    module: Module,
-    /// The locations that have aliases, and the nodes of each function that use one, often before it is defined.
-    locations: FxHashMap<&'t str, Location<'t>>,
-    located: Vec<(usize, Node, &'t str)>,
+fn members(cursor: &mut Cursor, syntax: &[Syntax], is_at_end: fn(&mut Cursor) -> bool) -> Result<Module> {
+    let (mut module, mut parser) = (Module::default(), Parser::new(cursor, syntax));
+    while !is_at_end(&mut parser) {
+        let start = parser.loc();
+        let member = member(&mut parser, syntax, &mut module).map_err(|error| error.at(&start))?;
+        module.layout.order.extend(member);
+    }
+    module.ops = parser.finish()?;
+    Ok(module)
 }
 
-impl File<'_> {
-    fn item(&mut self) -> Result<()> {
-        let (start, cursor) = (self.cursor.loc(), &mut self.cursor);
-        match cursor.peek() {
-            Some(b'!' | b'#') => self.alias(),
-            // Resources are read when a constant needs one.
-            _ if cursor.eat("{-#") => cursor.skip_to_close(),
-            _ if cursor.eat_word("module") || cursor.eat_word("builtin.module") => self.module(),
-            _ if cursor.eat("\"builtin.module\"()") => self.generic_module(),
-            _ if cursor.eat_word("func.func") => self.function(false),
-            _ if cursor.eat("\"func.func\"()") => self.function(true),
-            _ if cursor.eat(&format!("\"{}\"()", spelling::VARIABLE)) => self.variable(),
-            // How a model is spread over devices means nothing on one.
-            _ if cursor.eat_word("sdy.mesh") || cursor.eat("\"sdy.mesh\"") => {
-                cursor.take_while(|byte| !matches!(byte, b'\r' | b'\n'));
-                Ok(())
-            }
-            _ => Err(cursor.expected("a function")),
-        }
-        .map_err(|error| error.at(&start))
-    }
-
-    fn alias(&mut self) -> Result<()> {
-        let cursor = &mut self.cursor;
-        let name = cursor.verbatim("a name")?;
-        cursor.expect("=")?;
-        if let Some(location) = cursor.location()? {
-            self.locations.insert(name, location);
-        } else {
-            let meaning = cursor.attr()?;
-            cursor.aliases.insert(name, meaning);
-        }
-        Ok(())
-    }
-
-    fn module(&mut self) -> Result<()> {
-        let name = if self.cursor.peek() == Some(b'@') { Some(self.cursor.symbol()?) } else { None };
-        self.module.attrs = self.cursor.attributes()?;
-        name.into_iter().for_each(|name| self.module.attrs.set(spelling::NAME, name));
-        self.items()?;
-        self.cursor.location().map(drop)
-    }
-
-    fn generic_module(&mut self) -> Result<()> {
-        let mut attrs = self.cursor.properties()?;
-        self.cursor.expect("(")?;
-        self.items()?;
-        self.cursor.expect(")")?;
-        self.cursor.end_generic(&mut attrs)?;
-        self.module.attrs = attrs;
-        self.cursor.location().map(drop)
-    }
-
-    fn items(&mut self) -> Result<()> {
-        self.cursor.expect("{")?;
-        self.cursor.descend()?;
-        while !self.cursor.eat("}") {
-            self.item()?;
-        }
-        self.cursor.ascend();
-        Ok(())
-    }
-
-    fn function(&mut self, generic: bool) -> Result<()> {
-        let mut parser = Parser::new(&mut self.cursor, self.syntax);
-        let function = if generic { parser.generic_function() } else { parser.function() }?;
-        let index = self.module.functions.len();
-        self.located.extend(parser.located.into_iter().map(|(node, alias)| (index, node, alias)));
-        self.module.functions.extend(function);
-        self.cursor.location().map(drop)
-    }
-
-    fn variable(&mut self) -> Result<()> {
+fn member(p: &mut Parser, syntax: &[Syntax], module: &mut Module) -> Result<Option<Member>> {
+    let start = p.loc();
+    let member = if matches!(p.peek(), Some(b'!' | b'#')) {
+        return p.alias().map(|()| None);
+    } else if p.eat("{-#") {
+        // Resources are read when a constant needs one.
+        return p.skip_to_close().map(|()| None);
+    } else if p.eat_word("func.func") {
+        module.functions.push(Parser::new(p, syntax).function(start)?);
+        Some(Member::Function)
+    } else if eat_generic(p, "\"func.func\"")? {
+        module.functions.push(Parser::new(p, syntax).generic_function(start)?);
+        Some(Member::Function)
+    } else if p.eat_word("module") || p.eat_word("builtin.module") {
+        let attrs = p.module_header()?;
+        module.modules.push(Module { attrs, ..body(p, syntax)? });
+        Some(Member::Module)
+    } else if eat_generic(p, "\"builtin.module\"")? {
+        let mut attrs = p.properties()?;
+        let inner = p.bracketed(|p| body(p, syntax))?;
+        p.end_generic(&mut attrs)?;
+        module.modules.push(Module { attrs, ..inner });
+        Some(Member::Module)
+    } else if eat_generic(p, spelling::QUOTED_VARIABLE)? {
         let mut attrs = Attrs::default();
-        self.cursor.end_generic(&mut attrs)?;
+        p.end_generic(&mut attrs)?;
         let initial = attrs.get("value")?;
-        self.module.variables.push(Variable { name: attrs.get("name")?, ty: attrs.get("type")?, initial });
-        Ok(())
+        module.variables.push(Variable { name: attrs.get("name")?, ty: attrs.get("type")?, initial });
+        None
+    } else {
+        return p.node(Graph::ENTRY).map(|_| Some(Member::Op));
+    };
+    p.location().map(|_| member)
+}
+
+/// Passes the start of an op in the generic form that has no operands.
+fn eat_generic(cursor: &mut Cursor, quoted: &str) -> Result<bool> {
+    if cursor.eat(quoted) { cursor.expect_all(&["(", ")"]).map(|()| true) } else { Ok(false) }
+}
+
+fn body(cursor: &mut Cursor, syntax: &[Syntax]) -> Result<Module> {
+    cursor.expect("{")?;
+    cursor.descend()?;
+    if cursor.peek() == Some(b'^') {
+        cursor.label()?;
+        cursor.expect(":")?;
     }
+    members(cursor, syntax, |cursor| cursor.eat("}")).inspect(|_| cursor.ascend())
 }

@@ -1,109 +1,125 @@
 //! Reads types.
 
-use litemill_ir::{Attr, Attrs, Dim, ElementType, MAX_RANK, Quantization, Real, Result, Shape, Symbol, Type};
+use litemill_ir::{Attr, Attrs, Dim, ElementType, MAX_RANK, Quantization, Real, Result, Shape, Symbol, Type, error};
 use litemill_tensor::DType;
 
 use super::cursor::Cursor;
+use crate::print::function_type;
 use crate::spelling;
 
 impl<'t> Cursor<'t> {
     pub fn ty(&mut self) -> Result<Type> {
-        if self.eat("tensor<") {
-            let start = self.loc();
-            let ty = self.tensor_type()?;
-            ty.quantization()
-                .zip(ty.shape())
-                .map_or(Ok(()), |(own, shape)| own.check(shape).map_err(|error| error.at(&start)))?;
-            return Ok(ty);
+        let text = self.peek().and_then(|_| tensor_text(self.rest()));
+        if let Some((text, ty)) = text.and_then(|text| self.types.get_key_value(text)) {
+            self.at.offset += text.len();
+            return Ok(ty.clone());
         }
-        if self.eat("tuple<") {
-            return Ok(Type::Tuple(self.list(">", Self::ty)?.into()));
+        let start = self.at;
+        self.descend()?;
+        let ty = self.new_type().map_err(|error| error.at(&start.loc()))?;
+        self.ascend();
+        if let Some(text) = text.filter(|text| *text == self.since(start).as_bytes()) {
+            self.types.insert(text, ty.clone());
         }
-        let text = self.verbatim("a type")?;
-        Ok(match self.aliases.get(text) {
-            Some(Attr::Type(ty)) => ty.clone(),
-            _ if text == spelling::HANDLE => Type::Handle,
-            _ => Type::Bare(self.element_type_of(text)),
-        })
+        Ok(ty)
     }
 
-    fn element_type(&mut self) -> Result<ElementType> {
-        self.verbatim("a type").map(|text| self.element_type_of(text))
-    }
-
-    fn element_type_of(&self, text: &'t str) -> ElementType {
-        let plain = plain_type(text).map(ElementType::Plain);
-        let quantized = || {
-            Some(ElementType::Quantized(self.within(text.strip_prefix(spelling::QUANTIZED)?)?.quantization()?.into()))
+    fn new_type(&mut self) -> Result<Type> {
+        if self.peek() == Some(b'(') {
+            return self.function_type().map(|(inputs, outputs)| function_type(&inputs, &outputs));
+        }
+        let (start, word) = (self.at, self.marked_word());
+        let element = match word {
+            "tensor" => {
+                let known = self.expect("<").and_then(|()| self.tensor_type())?;
+                return known.map_or_else(|| self.normalized(self.since(start)).map(|text| spelling::bare(&text)), Ok);
+            }
+            "tuple" => return self.expect("<").and_then(|()| Ok(Type::Tuple(self.list(">", Self::ty)?.into()))),
+            spelling::HANDLE => return Ok(Type::Handle),
+            "!tf_type.resource" | "!tf_type.variant" if self.eat("<") => {
+                ElementType::Holding(word.into(), self.list(">", Self::ty)?.into())
+            }
+            spelling::QUANTIZED if let Some(quantization) = self.attempt(Self::quantization) => {
+                ElementType::Quantized(quantization.into())
+            }
+            _ if let Some(dtype) = plain_type(word) => ElementType::Plain(dtype),
+            _ if let Some(Attr::Type(ty)) = self.aliases.get(word) => return Ok(ty.clone()),
+            _ => {
+                let has_brackets = matches!(word, "complex" | "memref" | "vector")
+                    || word.starts_with('!') && self.rest().starts_with(b"<");
+                if has_brackets {
+                    self.skip_brackets("<")?;
+                } else if !is_type_name(word) {
+                    self.at = start;
+                    return Err(self.expected("a type"));
+                }
+                let text = self.normalized(self.since(start))?;
+                plain_type(&text).map_or(ElementType::Opaque(text), ElementType::Plain)
+            }
         };
-        let aliased =
-            || if let Attr::Type(Type::Bare(element)) = self.aliases.get(text)? { Some(element.clone()) } else { None };
-        plain.or_else(quantized).or_else(aliased).unwrap_or_else(|| ElementType::Opaque(text.into()))
+        Ok(Type::Bare(element))
     }
 
     /// `<i8<-127:127>:f32:3, {0.5:-1, 0.25}>`, where the range, the axis and the zero points may be left out.
     fn quantization(&mut self) -> Option<Quantization> {
-        let integer = |cursor: &mut Self| cursor.number()?.parse::<i64>().map_err(|_| cursor.expected("an integer"));
         let name = self.expect("<").ok().map(|()| self.word())?;
         let storage = DType::integer(name.trim_start_matches(['s', 'u', 'i']).parse().ok()?, !name.starts_with('u'))?;
         let mut range = Quantization::full_range(storage);
         if self.eat("<") {
-            range = [integer(self).ok()?, self.expect(":").and_then(|()| integer(self)).ok()?];
+            range = [self.integer().ok()?, self.expect(":").and_then(|()| self.integer()).ok()?];
             self.expect(">").ok()?;
         }
         let expressed = self.expect(":").ok().and_then(|()| plain_type(self.word()))?;
         let axis = if self.eat(":") { Some(self.count().ok()?) } else { None };
         self.expect(",").ok()?;
-        let pairs = self.list(if axis.is_some() { "}" } else { ">" }, |cursor| {
-            cursor.eat("{");
+        let pair = |cursor: &mut Self| {
             let scale = super::constants::scalar(cursor.number()?, DType::F64)?;
-            Ok((Real(scale.to()), if cursor.eat(":") { integer(cursor)? } else { 0 }))
-        });
-        let (scales, zero_points) = pairs.ok()?.into_iter().unzip();
+            Ok((Real(scale.to()), if cursor.eat(":") { cursor.integer()? } else { 0 }))
+        };
+        let pairs = match axis {
+            Some(_) => self.expect("{").and_then(|()| self.list("}", pair)).ok()?,
+            None => vec![pair(self).ok()?],
+        };
+        let (scales, zero_points) = self.expect(">").ok().map(|()| pairs.into_iter().unzip())?;
         Some(Quantization { storage, expressed, range, axis, scales, zero_points })
     }
 
-    fn tensor_type(&mut self) -> Result<Type> {
-        let mut ty = match self.shape()? {
-            None => self.expect("x").and_then(|()| Ok(Type::Tensor(self.element_type()?, None)))?,
-            shape => Type::Tensor(self.element_type()?, shape),
-        };
-        let is_encoded = self.eat(",");
-        if is_encoded && self.peek() == Some(b'#') {
-            let bounds = self.bounds()?;
-            ty = ty
-                .map_dims(|axis, dim| if *dim == Dim::Unknown { bounds.get(axis).unwrap_or(dim) } else { dim }.clone());
-        } else if is_encoded {
-            let mut named = self.symbolic_sizes()?.into_iter();
-            if named.len() != ty.dims().filter(|dim| **dim == Dim::Unknown).count() {
-                return Err(self.error("there must be one symbolic size for each '?'"));
-            }
-            ty = ty.map_dims(|_, dim| dim.as_const().map(Dim::Const).or_else(|| named.next()).unwrap_or(Dim::Unknown));
+    /// What follows `tensor<`. There is no answer if the encoding is not one that a [`Type`] holds.
+    fn tensor_type(&mut self) -> Result<Option<Type>> {
+        let (start, shape) = (self.loc(), self.shape()?);
+        if shape.is_none() {
+            self.expect("x")?;
         }
-        self.expect(">")?;
-        Ok(ty)
-    }
-
-    /// `#stablehlo.bounds<4, ?>`, or `#mhlo.type_extensions<bounds = [4, ?]>`.
-    fn bounds(&mut self) -> Result<Vec<Dim>> {
-        let (start, encoding) = (self.loc(), self.attr()?);
-        let list = match &encoding {
-            Attr::Record(_, fields) => {
-                fields.get::<Vec<i64>>("bounds").ok().map(|all| all.into_iter().map(Dim::up_to).collect())
-            }
-            Attr::Opaque(text) if text.contains("bounds") => {
-                let bounds = text.split(|c: char| !c.is_ascii_digit() && c != '?').filter(|bound| !bound.is_empty());
-                Some(bounds.map(|bound| bound.parse().map_or(Dim::Unknown, Dim::up_to)).collect())
-            }
-            _ => None,
+        let element = self.loc();
+        let mut ty = match self.ty()? {
+            Type::Bare(element) => Type::Tensor(element, shape),
+            other => return Err(error!("a tensor cannot hold {other}").at(&element)),
         };
-        list.ok_or_else(|| litemill_ir::error!("the only encodings of a tensor that are known are bounds").at(&start))
+        if self.eat(",") {
+            let Some(sized) = self.encoded(&ty)? else { return self.expect(">").map(|()| None) };
+            ty = sized;
+        }
+        if let Some((quantization, shape)) = ty.quantization().zip(ty.shape()) {
+            quantization.check(shape).map_err(|error| error.at(&start))?;
+        }
+        self.expect(">").map(|()| Some(ty))
     }
 
-    fn symbolic_sizes(&mut self) -> Result<Vec<Dim>> {
-        let start = self.loc();
-        Dim::parse_list(&String::from_utf8_lossy(&self.string()?), |name| Symbol::size(name))
-            .map_err(|error| error.at(&start))
+    /// Gives a type the bounds or the symbolic sizes that follow it.
+    fn encoded(&mut self, ty: &Type) -> Result<Option<Type>> {
+        let (start, encoding) = (self.loc(), self.attr()?);
+        if let Attr::String(names) = &encoding {
+            let named = Dim::parse_list(&String::from_utf8_lossy(names), |name| Symbol::size(name));
+            let mut named = named.map_err(|error| error.at(&start))?.into_iter();
+            if named.len() != ty.dims().filter(|dim| **dim == Dim::Unknown).count() {
+                return Err(error!("there must be one symbolic size for each '?'").at(&start));
+            }
+            let size = |_, dim: &Dim| dim.as_const().map(Dim::Const).or_else(|| named.next()).unwrap_or(Dim::Unknown);
+            return Ok(Some(ty.map_dims(size)));
+        }
+        Ok(bounds(&encoding).map(|bounds| {
+            ty.map_dims(|axis, dim| if *dim == Dim::Unknown { bounds.get(axis).unwrap_or(dim) } else { dim }.clone())
+        }))
     }
 
     /// `*`, or sizes that each may end in an `x`.
@@ -112,8 +128,8 @@ impl<'t> Cursor<'t> {
             return Ok(None);
         }
         let mut sizes = Vec::new();
-        while let Some(first @ (b'0'..=b'9' | b'?')) = self.peek() {
-            sizes.push(if first == b'?' && self.eat("?") { Dim::Unknown } else { self.count()?.into() });
+        while let Some(b'0'..=b'9' | b'?') = self.peek() {
+            sizes.push(if self.eat("?") { Dim::Unknown } else { self.count()?.into() });
             self.eat("x");
         }
         if sizes.len() > MAX_RANK {
@@ -138,8 +154,22 @@ impl<'t> Cursor<'t> {
         self.location().map(|_| ((name, ty), attrs))
     }
 
+    /// One or more types that commas separate.
+    pub fn types(&mut self) -> Result<Vec<Type>> {
+        let mut types = vec![self.ty()?];
+        while self.eat(",") {
+            types.push(self.ty()?);
+        }
+        Ok(types)
+    }
+
     pub fn result_types(&mut self) -> Result<Vec<Type>> {
         if self.eat("(") { self.list(")", Self::ty) } else { Ok(vec![self.ty()?]) }
+    }
+
+    /// The types after an arrow, if there is one.
+    pub fn optional_results(&mut self) -> Result<Vec<Type>> {
+        if self.eat("->") { self.result_types() } else { Ok(Vec::new()) }
     }
 
     pub fn function_type(&mut self) -> Result<(Vec<Type>, Vec<Type>)> {
@@ -150,8 +180,43 @@ impl<'t> Cursor<'t> {
     }
 }
 
+/// The tensor type that the text seems to start with, if it is on one line.
+#[inline]
+fn tensor_text(text: &[u8]) -> Option<&[u8]> {
+    const START: &[u8] = b"tensor<";
+    let mut open = 1;
+    for (index, byte) in text.strip_prefix(START)?.iter().enumerate() {
+        match byte {
+            b'>' if open == 1 => return Some(&text[..=START.len() + index]),
+            b'>' => open -= 1,
+            b'<' => open += 1,
+            b'\n' => break,
+            _ => (),
+        }
+    }
+    None
+}
+
+/// `#stablehlo.bounds<4, ?>`, or `#mhlo.type_extensions<bounds = [4, ?]>`.
+fn bounds(encoding: &Attr) -> Option<Vec<Dim>> {
+    match encoding {
+        Attr::Record(_, fields) => Some(fields.get::<Vec<i64>>("bounds").ok()?.into_iter().map(Dim::up_to).collect()),
+        Attr::Opaque(text) if text.contains("bounds") => {
+            let bounds = text.split(|c: char| !c.is_ascii_digit() && c != '?').filter(|bound| !bound.is_empty());
+            Some(bounds.map(|bound| bound.parse().map_or(Dim::Unknown, Dim::up_to)).collect())
+        }
+        _ => None,
+    }
+}
+
 /// An integer may also say that it is signed.
 fn plain_type(text: &str) -> Option<DType> {
     let text = if text.starts_with("si") { &text[1..] } else { text };
     DType::ALL.iter().copied().find(|&dtype| spelling::dtype(dtype) == text)
+}
+
+/// Whether a word is a type by itself, of a dialect or of MLIR's own.
+fn is_type_name(word: &str) -> bool {
+    let bits = ["i", "si", "ui", "f", "tf"].iter().find_map(|kind| word.strip_prefix(kind)?.parse::<u32>().ok());
+    bits.is_some() || matches!(word, "index" | "none") || word.starts_with('!') && word.contains('.')
 }

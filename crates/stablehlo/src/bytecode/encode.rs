@@ -196,6 +196,10 @@ impl Encoder {
             Attr::Tensor(tensor) | Attr::DenseArray(tensor) => {
                 return self.tensor(ElementType::Plain(tensor.dtype()), tensor);
             }
+            Attr::Typed(pair) if let (Attr::Tensor(tensor), Type::Tensor(element, _)) = &**pair => {
+                return self.tensor(element.clone(), tensor);
+            }
+            Attr::Typed(pair) => return self.attr(&pair.0),
             Attr::Array(items) => {
                 let items = items.iter().map(|item| self.attr(item)).collect::<Result<Vec<_>>>()?;
                 Code::new(attr::ARRAY).list(items, Code::varint)
@@ -225,9 +229,6 @@ impl Encoder {
             }
         }
         let Attr::Opaque(text) = value else { bail!("a portable artifact cannot hold an attribute of this kind") };
-        if let Some(start) = text.strip_suffix("index>") {
-            return self.indices(&litemill_mlir::parse_attrs(&format!("{{it = {start}i64>}}"))?.get("it")?);
-        }
         let parts = text.strip_prefix('#').and_then(|rest| rest.strip_suffix('>')?.split_once('<'));
         let (kind, word) = parts.ok_or_else(|| error!("a portable artifact cannot hold {text}"))?;
         self.attr(&Attr::Keyword(kind.into(), word.into()))

@@ -19,12 +19,7 @@ pub fn placed<'b>(x: Val<'b>, axes: &[usize], rank: usize) -> Result<Val<'b>> {
 
 pub fn constant<'b>(n: &Node<'_, 'b>) -> Result<Val<'b>> {
     let dtype = n.declared(0)?.dtype().map_or_else(|| n.dtype(0), Ok)?;
-    let value = match n.attr("value")? {
-        // Bytecode keeps a constant of the type `index` as text.
-        Attr::Opaque(text) => litemill_mlir::parse_attrs(&format!("{{value = {text}}}"))?.get("value")?,
-        value => value,
-    };
-    Ok(match value {
+    Ok(match n.attr("value")? {
         Attr::Tensor(value) => n.b.constant(value.cast(dtype)),
         Attr::Int(value, _) => n.b.scalar(dtype, value),
         Attr::Float(value, _) => n.b.scalar(dtype, value.0),

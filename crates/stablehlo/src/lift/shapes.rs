@@ -14,14 +14,10 @@ fn broadcast(shapes: &[Val]) -> Result<Vec<Dim>> {
     shapes.iter().try_fold(Vec::new(), |all, shape| broadcast_shapes(&all, &shape.to_sizes()))
 }
 
-/// The generic form numbers the predicates.
 fn comparison(n: &Node) -> Result<Compare> {
     use Compare::*;
-    let signed =
-        [("eq", Equal), ("ne", NotEqual), ("slt", Less), ("sle", LessEqual), ("sgt", Greater), ("sge", GreaterEqual)];
-    let numbered = n.attr::<usize>("predicate").ok().and_then(|number| signed.get(number));
-    let found = numbered.or_else(|| signed.iter().find(|(name, _)| n.is("predicate", name)));
-    found.map(|&(_, op)| op).ok_or_else(|| error!("only signed comparisons are supported"))
+    let signed = [Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual];
+    signed.get(n.attr::<usize>("predicate")?).copied().ok_or_else(|| error!("only signed comparisons are supported"))
 }
 
 lifts!(match op {

@@ -1,6 +1,6 @@
 //! The operands and settings between an op's name and its attributes.
 
-use litemill_ir::{Attr, AttrValue, Attrs, Result, bail, error};
+use litemill_ir::{Attr, AttrValue, Attrs, ElementType, Result, Type, bail, error};
 use litemill_mlir::{Cursor, Parsed, Parser};
 use litemill_tensor::{DType, Tensor};
 
@@ -20,12 +20,14 @@ impl Items<'_> {
             match p.peek() {
                 Some(b'%') => parsed.operands.push(p.operand()?),
                 Some(b'"') if self.op == "composite" && attrs.is_empty() => {
-                    attrs.set("name", p.attr()?);
+                    attrs.set("name", p.string_attr()?);
                     continue;
                 }
-                Some(b'"') => attrs.set("msg", p.attr()?),
+                Some(b'"') => attrs.set("msg", p.string_attr()?),
                 Some(b'[') if self.op == "const_shape" => {
-                    attrs.set("shape", Attr::Tensor(Tensor::vector(integers(p)?)))
+                    let sizes = Tensor::vector(p.integers()?);
+                    let ty = Type::Tensor(ElementType::Opaque("index".into()), Type::of(&sizes).shape().cloned());
+                    attrs.set("shape", Attr::Tensor(sizes).typed(ty))
                 }
                 Some(b'd') if self.dialect == "check" => attrs.set("value", p.attr()?),
                 Some(b'a'..=b'z' | b'A'..=b'Z') => self.setting(p, attrs)?,
@@ -33,7 +35,7 @@ impl Items<'_> {
             }
             match p.peek() {
                 Some(b'[') => self.subscript(p, parsed)?,
-                Some(b'<') if self.dialect == "sdy" => p.expect("<").and_then(|()| p.skip_to_close())?,
+                Some(b'<') if self.dialect == "sdy" => parsed.attrs.set("sharding", bracketed(p, "sdy.sharding")?),
                 _ => (),
             }
             let goes_on = is_bracketed && p.eat(")") && self.op.contains("conv");
@@ -57,8 +59,9 @@ impl Items<'_> {
         match self.op {
             "get_tuple_element" => parsed.attrs.set("index", i32::try_from(p.count()?).unwrap_or(i32::MAX)),
             "slice" => {
-                let next = |c: &mut Cursor| if c.eat(":") { integer(c) } else { Ok(1) };
-                let ranges = p.list("]", |c| Ok([integer(c)?, c.expect(":").and_then(|()| integer(c))?, next(c)?]))?;
+                let next = |c: &mut Cursor| if c.eat(":") { c.integer() } else { Ok(1) };
+                let ranges =
+                    p.list("]", |c| Ok([c.integer()?, c.expect(":").and_then(|()| c.integer())?, next(c)?]))?;
                 for (index, name) in ["start_indices", "limit_indices", "strides"].into_iter().enumerate() {
                     parsed.attrs.set(name, self.list(ranges.iter().map(|range| range[index]).collect()));
                 }
@@ -77,7 +80,6 @@ impl Items<'_> {
                 ("compare", true) => attrs.set("comparison_direction", keyword(dialect, "comparison_direction", key)),
                 ("compare", false) => attrs.set("compare_type", keyword(dialect, "comparison_type", key)),
                 ("const_witness", _) => attrs.set("passing", key == "true"),
-                ("cmpi", _) => attrs.set("predicate", keyword(dialect, "predicate", key)),
                 _ => bail!("expected '=' after '{key}'"),
             }
             return Ok(());
@@ -88,7 +90,7 @@ impl Items<'_> {
                 let mut fields =
                     if let Some(Attr::Record(_, fields)) = attrs.remove(name) { fields } else { Attrs::default() };
                 for side in ["lhs", "rhs"] {
-                    fields.set(format!("{side}_{key}").replace("dims", "dimensions"), integers(p)?);
+                    fields.set(format!("{side}_{key}").replace("dims", "dimensions"), p.integers()?);
                     p.eat_word("x");
                 }
                 Attr::Record(format!("{dialect}.dot").into(), fields)
@@ -97,25 +99,22 @@ impl Items<'_> {
                 p.expect("[")?;
                 p.list("]", |c| Ok(keyword(dialect, "precision", c.word())))?.to_attr()
             }
-            ("algorithm", Some(b'<')) => {
-                let body = p.spanned(|c| c.expect("<").and_then(|()| c.skip_to_close()))?;
-                Attr::Opaque(format!("#{dialect}.dot_algorithm{body}").into())
-            }
+            ("algorithm", Some(b'<')) => bracketed(p, &format!("{dialect}.dot_algorithm"))?,
             ("dim_numbers", _) => {
-                let list = |c: &mut Cursor, before| {
-                    c.expect(before).and_then(|()| c.expect("[")).and_then(|()| c.skip_to_close())
-                };
-                let body = p.spanned(|c| ["", "x", "->"].into_iter().try_for_each(|before| list(c, before)))?;
-                Attr::Opaque(format!("#{dialect}.conv<{body}>").into())
+                let list = |c: &mut Cursor, before| c.expect(before).and_then(|()| c.skip_brackets("["));
+                let body = p.spanned(|c| {
+                    c.skip_brackets("[").and_then(|()| ["x", "->"].into_iter().try_for_each(|before| list(c, before)))
+                })?;
+                Attr::Opaque(format!("#{dialect}.conv<{}>", p.detached(body)?).into())
             }
             ("window", _) => return p.expect("{").and_then(|()| p.list("}", |c| self.setting(c, attrs))).map(drop),
             ("pad", _) => {
                 p.expect("[")?;
-                let amounts = p.list("]", integers)?.concat();
+                let amounts = p.list("]", Cursor::integers)?.concat();
                 litemill_ir::ensure!(amounts.len() % 2 == 0, "the padding must come in pairs");
                 Attr::Tensor(Tensor::new(&[amounts.len() / 2, 2], amounts))
             }
-            ("reverse", _) => self.vector(Tensor::vector(integers(p)?).cast(DType::Bool)),
+            ("reverse", _) => self.vector(Tensor::vector(p.integers()?).cast(DType::Bool)),
             ("format", _) => {
                 let bits = p.word().strip_prefix('e').and_then(|bits| bits.split_once('m'));
                 let bits = bits.and_then(|(e, m)| e.parse::<i32>().ok().zip(m.parse::<i32>().ok()));
@@ -123,8 +122,8 @@ impl Items<'_> {
                 attrs.set("exponent_bits", exponent);
                 mantissa.to_attr()
             }
-            (_, Some(b'[')) => self.list(integers(p)?),
-            (_, Some(b'"')) => p.attr()?,
+            (_, Some(b'[')) => self.list(p.integers()?),
+            (_, Some(b'"')) => p.string_attr()?,
             (_, Some(b'A'..=b'Z')) => keyword(dialect, name, p.word()),
             _ => p.bare_number()?,
         };
@@ -164,14 +163,8 @@ fn attribute_name<'k>(op: &str, key: &'k str) -> &'k str {
     }
 }
 
-fn integer(p: &mut Cursor) -> Result<i64> {
-    match p.bare_number()? {
-        Attr::Int(value, _) => Ok(value),
-        Attr::Bool(value) => Ok(value.into()),
-        _ => Err(p.error("expected an integer")),
-    }
-}
-
-pub fn integers(p: &mut Cursor) -> Result<Vec<i64>> {
-    p.expect("[").and_then(|()| p.list("]", integer))
+/// An attribute of a dialect that is written without its name.
+pub fn bracketed(p: &mut Cursor, name: &str) -> Result<Attr> {
+    let body = p.spanned(|c| c.skip_brackets("<"))?;
+    Ok(Attr::Opaque(format!("#{name}{}", p.detached(body)?).into()))
 }

@@ -6,37 +6,39 @@
 mod items;
 mod regions;
 
-use litemill_ir::{Attr, Attrs, ElementType, Result, Type, attrs};
-use litemill_mlir::{Parsed, Parser};
-use litemill_tensor::DType;
+use litemill_ir::{Attr, Attrs, Result, attrs};
+use litemill_mlir::syntax::constant;
+use litemill_mlir::{Parsed, Parser, Syntax, spelling};
+use smol_str::format_smolstr;
 
 use items::Items;
 
-const DIALECTS: [&str; 10] =
-    ["stablehlo", "mhlo", "chlo", "check", "interpreter", "arith", "shape", "tensor", "sdy", "builtin"];
+pub const SYNTAX: Syntax =
+    Syntax::reading(&["stablehlo", "mhlo", "chlo", "check", "interpreter", "shape", "sdy"], read);
 
-/// Reads what follows the name of an op that has `results` results.
-pub fn syntax(p: &mut Parser, name: &str, results: usize) -> Option<Result<Parsed>> {
-    let (dialect, op) = name.split_once('.').filter(|(dialect, _)| DIALECTS.contains(dialect))?;
+fn read(p: &mut Parser, name: &str, results: usize) -> Option<Result<Parsed>> {
+    let (dialect, op) = name.split_once('.')?;
     let items = Items { dialect, op };
     Some(match op {
-        "constant" if p.peek() == Some(b'(') => p.generic_op(Attrs::default()),
+        "constant" if p.peek() == Some(b'(') => p.generic_op(name, Attrs::default()),
         "constant" => constant(p),
         "return" | "assuming_yield" => p.terminator(),
-        "custom_call" => p.symbol().and_then(|target| p.generic_op(attrs! { call_target_name: target })),
+        "custom_call" => p.symbol().and_then(|target| p.generic_op(name, attrs! { call_target_name: target })),
         "reduce" => regions::reduce(p, items),
         "while" => regions::while_loop(p),
         "scan" => regions::scan(p),
         "assuming" => regions::assuming(p),
+        "mesh" => mesh(p),
         _ => common(p, items, results),
     })
 }
 
-fn constant(p: &mut Parser) -> Result<Parsed> {
-    let mut attrs = p.optional_dict()?;
-    let (value, ty) = p.typed_attr()?;
-    attrs.set("value", value);
-    Ok(Parsed { attrs, results: vec![ty], ..Parsed::default() })
+/// `@name = <axes>`
+fn mesh(p: &mut Parser) -> Result<Parsed> {
+    let mut attrs =
+        attrs! { sym_name: p.symbol()?, mesh: p.expect("=").and_then(|()| items::bracketed(p, "sdy.mesh"))? };
+    attrs.extend(p.optional_dict()?);
+    Ok(Parsed { attrs, ..Parsed::default() })
 }
 
 fn common(p: &mut Parser, items: Items, count: usize) -> Result<Parsed> {
@@ -46,26 +48,19 @@ fn common(p: &mut Parser, items: Items, count: usize) -> Result<Parsed> {
     let mut types = Vec::new();
     if p.eat(":") {
         if p.peek() == Some(b'(') {
-            let (stated, results) = p.function_type()?;
-            return p.require_types(&parsed.operands, &stated).map(|()| Parsed { results, ..parsed });
+            return p.signature(&parsed.operands).map(|results| Parsed { results, ..parsed });
         }
-        types = p.several(|p| p.ty())?;
+        types = p.types()?;
     }
-    let bare = |name: &str| vec![Type::Bare(ElementType::Opaque(name.into()))];
-    parsed.results = match (items.dialect, items.op, &types[..]) {
+    parsed.results = match (items.dialect, items.op) {
         _ if p.eat("->") => p.result_types()?,
-        _ if p.eat_word("to") => p.several(|p| p.ty())?,
-        ("shape", "cstr_broadcastable" | "cstr_eq" | "cstr_require" | "assuming_all" | "const_witness", _) => {
-            bare("!shape.witness")
+        _ if p.eat_word("to") => p.types()?,
+        ("shape", "cstr_broadcastable" | "cstr_eq" | "cstr_require" | "assuming_all" | "const_witness") => {
+            vec![spelling::bare("!shape.witness")]
         }
-        ("tensor", "dim", _) => bare("index"),
-        ("tensor", "extract", [Type::Tensor(element, _)]) => vec![Type::Bare(element.clone())],
-        ("arith", "cmpi", [Type::Tensor(_, shape)]) => {
-            vec![Type::Tensor(ElementType::Plain(DType::Bool), shape.clone())]
-        }
-        ("arith", "cmpi", _) => vec![Type::Bare(ElementType::Plain(DType::Bool))],
         // Types that the operands and the results share are given once, and the results' come last.
-        _ => types.split_off(types.len().saturating_sub(count)),
+        _ if types.len() <= count => types,
+        _ => types.split_off(types.len() - count),
     };
     if items.dialect == "check" {
         parsed.attrs.extend(p.optional_dict()?);
@@ -74,5 +69,5 @@ fn common(p: &mut Parser, items: Items, count: usize) -> Result<Parsed> {
 }
 
 fn keyword(dialect: &str, kind: &str, word: &str) -> Attr {
-    Attr::Keyword(format!("{dialect}.{kind}").into(), word.into())
+    Attr::Keyword(format_smolstr!("{dialect}.{kind}"), word.into())
 }

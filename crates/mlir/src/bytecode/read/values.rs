@@ -4,13 +4,10 @@ use std::sync::Arc;
 
 use litemill_ir::{Attr, Dim, ElementType, MAX_RANK, Quantization, Real, Result, Shape, Type, bail, ensure, error};
 use litemill_tensor::{Bytes, DType, Tensor};
-use smol_str::{SmolStr, format_smolstr};
+use smol_str::SmolStr;
 
 use super::Entry;
 use crate::bytecode::DYNAMIC;
-
-/// A constant of the type `index` is kept as text, and holds no more than a layout or a shape.
-const MAX_INDICES: usize = 1 << 10;
 
 fn is_index(element: &ElementType) -> bool {
     matches!(element, ElementType::Opaque(name) if name == "index")
@@ -37,7 +34,7 @@ impl Entry<'_> {
     pub fn number(&mut self) -> Result<Option<Attr>> {
         let element = self.element()?;
         if is_index(&element) {
-            return Ok(Some(Attr::Opaque(format_smolstr!("{} : index", self.signed()?))));
+            return Ok(Some(Attr::Int(self.signed()?, DType::I64).typed(Type::Bare(element))));
         }
         let Some(dtype) = element.dtype().filter(|dtype| dtype.size() <= 8) else { return Ok(None) };
         let bits = if dtype.size() == 1 { self.byte()?.into() } else { self.signed()? };
@@ -48,17 +45,11 @@ impl Entry<'_> {
     /// A constant's type and its bytes.
     pub fn constant(&mut self) -> Result<Attr> {
         let (ty, bytes) = (self.ty()?, self.blob()?.share());
-        if !matches!(&ty, Type::Tensor(element, Some(shape)) if is_index(element) && shape.len() <= 1) {
+        if !matches!(&ty, Type::Tensor(element, Some(_)) if is_index(element)) {
             return self.elements(&ty, bytes).map(Attr::Tensor);
         }
         let indices = self.elements(&Type::tensor(DType::I64, ty.dims().cloned()), bytes)?;
-        ensure!(indices.len() <= MAX_INDICES, "a constant cannot be {ty}");
-        self.spend(indices.len() as u64)?;
-        Ok(Attr::Opaque(match (indices.shape(), &*indices.values::<i64>()) {
-            ([], [index]) => format_smolstr!("dense<{index}> : tensor<index>"),
-            (_, []) => "dense<> : tensor<0xindex>".into(),
-            (_, all) => format_smolstr!("dense<{all:?}> : tensor<{}xindex>", all.len()),
-        }))
+        Ok(Attr::Tensor(indices).typed(ty))
     }
 
     /// Views the bytes of all elements, or of one that all are. Only booleans are copied: they may be a bit each.

@@ -52,7 +52,7 @@ impl Image {
             Some(Attr::String(name)) => tables.name(&name) << 1 | 1,
             _ => 0,
         });
-        let dict = (!attrs.is_empty()).then(|| tables.text(&crate::print::spell(&attrs)));
+        let dict = (!attrs.is_empty()).then(|| tables.text(crate::print::spell(|p| p.dict(&attrs)).as_bytes()));
         let ops =
             header(tables, Code::default().flagged(1, false), MODULE, part::REGIONS, &Loc::Unknown, dict, &properties);
         Ok(Image { ops: isolated(ops, &functions), tables: std::mem::take(tables) })
