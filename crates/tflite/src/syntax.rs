@@ -9,10 +9,21 @@ pub const SYNTAX: Syntax = Syntax {
     read,
     write,
     result_names: |name| if name == CONTROL_NODE { &["outputs_", "control_"] } else { &[] },
+    properties,
 };
 
 const CONTROL_NODE: &str = "tfl.control_node";
 const CONTROLS: Wrapper = Wrapper { keyword: "controls", terminator: "tfl.yield", control: "!tfl.control" };
+
+/// Only the binary ops that have a short form are known here.
+fn properties(name: &str) -> Option<&'static [&'static str]> {
+    Some(match name.strip_prefix("tfl.")? {
+        "add" | "sub" | "mul" | "div" => &["fused_activation_function"],
+        "floor_div" | "pow" | "squared_difference" | "logical_and" | "logical_or" => &[],
+        "less" | "less_equal" | "greater" | "greater_equal" | "not_equal" => &[],
+        _ => return None,
+    })
+}
 
 fn read(p: &mut Parser, name: &str, _: usize) -> Option<Result<Parsed>> {
     Some(match p.peek() {
@@ -31,12 +42,10 @@ fn of_one_type(p: &mut Parser) -> Result<Parsed> {
 
 fn write(p: &mut Printer, node: Node) -> Option<()> {
     let (graph, data) = (p.graph, &p.graph[node]);
-    match data.op.name().strip_prefix("tfl.")? {
-        "control_node" => return CONTROLS.write(p, node),
-        "add" | "sub" | "mul" | "div" | "floor_div" | "pow" | "squared_difference" | "logical_and" | "logical_or"
-        | "less" | "less_equal" | "greater" | "greater_equal" | "not_equal" => is_flat(p, node)?,
-        _ => return None,
+    if data.op.name() == CONTROL_NODE {
+        return CONTROLS.write(p, node);
     }
+    properties(data.op.name()).and(is_flat(p, node))?;
     let (operands @ [_, _], &[result]) = (data.operands(), data.results()) else { return None };
     if operands.iter().all(|&operand| graph[operand].ty == graph[result].ty) {
         p.values([" ", ""], operands);

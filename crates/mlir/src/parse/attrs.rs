@@ -154,7 +154,7 @@ impl<'t> Cursor<'t> {
         let value = scalar(text, dtype)?;
         Ok(match Attr::number(value, dtype) {
             number if is_signed => number.typed(spelling::bare(self.since(start))),
-            number if ty.element() != Some(&ElementType::Plain(dtype)) => number.typed(ty),
+            number if ty != Type::Bare(ElementType::Plain(dtype)) => number.typed(ty),
             // A conversion to float64 changes the bits of some NaNs.
             Attr::Float(real, _) if real.0.is_nan() && !text.eq_ignore_ascii_case(&spelling::bits(real.0, dtype)) => {
                 Attr::Opaque(text.into()).typed(ty)

@@ -74,8 +74,10 @@ impl<'t> Parser<'_, 't> {
         let later = self.bracketed(|p| p.blocks(Graph::ENTRY, Vec::new()))?;
         self.end_generic(&mut attrs)?;
         let declared: Type = attrs.get(FUNCTION_TYPE)?;
-        let mut spelled = Cursor::new(declared.element().and_then(|element| element.name()).unwrap_or_default(), 1);
-        let sides = spelled.function_type().map_err(|_| error!("a function cannot have the type {declared}"))?;
+        let spelled = if let Type::Bare(element) = &declared { element.name() } else { None };
+        let sides = Cursor::new(spelled.unwrap_or_default(), 1)
+            .function_type()
+            .map_err(|_| error!("a function cannot have the type {declared}"))?;
         attrs.remove(FUNCTION_TYPE);
         self.assemble(attrs, sides.into(), later, loc)
     }
@@ -93,7 +95,8 @@ impl<'t> Parser<'_, 't> {
         let has_body = last.is_some() || later.is_some();
         // Any op that may be a terminator can end a function.
         let ends_otherwise = last.is_some_and(|last| {
-            matches!(&last.op, Op::Foreign(op) if op.name != "func.return") && last.results().is_empty()
+            matches!(&last.op, Op::Foreign(op) if op.name != "func.return")
+                && (last.results().is_empty() || outputs.is_empty())
         });
         if let Some(later) = later.or(ends_otherwise.then(Vec::new)) {
             let blocks = self.wrap(Graph::ENTRY, later, outputs.clone(), loc.clone())?;

@@ -48,7 +48,8 @@ impl<'t> Parser<'_, 't> {
             read.ok_or_else(|| error!("the syntax of '{name}' is not known; write the op in the generic form"))??
         };
         let Parsed { attrs, operands, results, regions } = parsed;
-        let (op, loc) = (Op::from_spelling(&name, attrs)?, self.location()?.map_or(start, Loc::Name));
+        let (op, loc) =
+            (Op::from_spelling(&name, attrs)?, self.location()?.or(self.wrapped_name.take()).map_or(start, Loc::Name));
         let node = self.graph.add_node(Place::End(block), op, &operands, results, &regions, loc);
         if self.successors.len() > outer {
             self.branches.push((node, self.successors.split_off(outer)));
@@ -56,15 +57,17 @@ impl<'t> Parser<'_, 't> {
         Ok(node)
     }
 
-    /// The region that holds the op that comes next, and a terminator that passes its results on.
+    /// The region that holds the op that comes next, and a terminator that passes its results on. The op in
+    /// hand shares its name.
     pub fn wrapped(&mut self, terminator: &str) -> Result<Block> {
         let (start, block) = (self.loc(), self.graph.add_block());
         if self.peek() != Some(b'"') {
             return Err(self.expected("an op in the generic form"));
         }
-        let node = self.unnamed_node(block, 0, start.clone())?;
-        let results = self.graph[node].results().to_vec();
-        self.append(block, terminator, &results, Vec::new(), start).map(|_| block)
+        let node = self.unnamed_node(block, 0, start)?;
+        let (results, loc) = (self.graph[node].results().to_vec(), self.graph[node].loc.clone());
+        self.wrapped_name = if let Loc::Name(name) = &loc { Some(name.clone()) } else { None };
+        self.append(block, terminator, &results, Vec::new(), loc).map(|_| block)
     }
 
     /// What follows the name of an op in the generic form.

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use litemill_ir::{Attrs, BLOCKS, Block, Graph, Loc, Node, Op, Place, Result, SUCCESSORS, Type, Value, ensure, error};
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 use super::cursor::{Cursor, Position};
 use crate::Syntax;
@@ -21,6 +22,8 @@ pub struct Parser<'c, 't> {
     pub(super) successors: Vec<(&'t str, Position)>,
     /// The nodes of the open regions that name labels.
     pub(super) branches: Vec<(Node, Vec<(&'t str, Position)>)>,
+    /// The name in the location of the op that the op in hand wraps.
+    pub(super) wrapped_name: Option<SmolStr>,
     /// Whether the region in hand has defined a value after a use of it.
     is_out_of_order: bool,
 }
@@ -49,12 +52,12 @@ impl<'t> DerefMut for Parser<'_, 't> {
 }
 
 /// The type of a stand-in until the text states one.
-const UNSTATED: Type = Type::Bare(litemill_ir::ElementType::Opaque(smol_str::SmolStr::new_static("")));
+const UNSTATED: Type = Type::Bare(litemill_ir::ElementType::Opaque(SmolStr::new_static("")));
 
 impl<'c, 't> Parser<'c, 't> {
     pub(super) fn new(cursor: &'c mut Cursor<'t>, syntax: &'c [Syntax]) -> Self {
-        let (graph, scope) = Default::default();
-        Parser { cursor, syntax, graph, scope, successors: Vec::new(), branches: Vec::new(), is_out_of_order: false }
+        let (graph, scope, successors, branches) = Default::default();
+        Parser { cursor, syntax, graph, scope, successors, branches, wrapped_name: None, is_out_of_order: false }
     }
 
     pub(super) fn finish(mut self) -> Result<Graph> {

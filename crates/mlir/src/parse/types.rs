@@ -4,7 +4,7 @@ use litemill_ir::{Attr, Attrs, Dim, ElementType, MAX_RANK, Quantization, Real, R
 use litemill_tensor::DType;
 
 use super::cursor::Cursor;
-use crate::print::function_type;
+use crate::print::{function_type, spell};
 use crate::spelling;
 
 impl<'t> Cursor<'t> {
@@ -99,8 +99,13 @@ impl<'t> Cursor<'t> {
             let Some(sized) = self.encoded(&ty)? else { return self.expect(">").map(|()| None) };
             ty = sized;
         }
-        if let Some((quantization, shape)) = ty.quantization().zip(ty.shape()) {
-            quantization.check(shape).map_err(|error| error.at(&start))?;
+        if let Type::Tensor(element, Some(shape)) = &mut ty
+            && let ElementType::Quantized(quantization) = element
+            && quantization.check(shape).is_err()
+        {
+            quantization.check(&[const { Dim::Unknown }; MAX_RANK]).map_err(|error| error.at(&start))?;
+            // MLIR lets scales pass that do not suit the shape, but they mean nothing.
+            *element = ElementType::Opaque(spell(|p| p.ty(&Type::Bare(element.clone()))).into());
         }
         self.expect(">").map(|()| Some(ty))
     }

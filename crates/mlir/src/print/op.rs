@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use litemill_ir::{Attr, Attrs, BLOCKS, Block, Graph, Loc, Node, Op, SUCCESSORS, Value};
+use smallvec::SmallVec;
+use smol_str::SmolStr;
 
 use super::Printer;
 use crate::syntax;
@@ -71,15 +73,7 @@ impl Printer<'_> {
         }
     }
 
-    /// The one op of a region, on the line of the op that holds it. The two share a location.
-    pub(crate) fn wrapped(&mut self, inner: Node, outer: Node) {
-        self.generic_op(inner);
-        if !matches!(self.graph[outer].loc, Loc::Name(_)) {
-            self.location(inner);
-        }
-    }
-
-    fn generic_op(&mut self, node: Node) {
+    pub(crate) fn generic_op(&mut self, node: Node) {
         self.string(self.graph[node].op.name().as_bytes());
         self.generic_tail(node, &[]);
     }
@@ -91,17 +85,24 @@ impl Printer<'_> {
         if let Some(Ok(successors)) = attrs.find(SUCCESSORS).map(|all| all.read::<Vec<usize>>(SUCCESSORS)) {
             self.list(["[", "]"], successors, Self::label);
         }
-        let known = Some(&self.layout.properties).filter(|_| !attrs.is_empty()).and_then(|all| all.get(data.op.name()));
-        // Only the generic form itself is sure to have a place for properties.
-        let known = known.filter(|_| omitted.is_empty()).map_or(&[][..], Vec::as_slice);
-        let shown = || attrs.iter().filter(|(name, _)| *name != SUCCESSORS && !omitted.contains(&name.as_str()));
-        self.entries([" <{", "}>"], shown().filter(|(name, _)| known.contains(name)));
+        let (properties, others): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) = attrs
+            .iter()
+            .filter(|(name, _)| *name != SUCCESSORS && !omitted.contains(&name.as_str()))
+            .partition(|(name, _)| self.is_property(data.op.name(), name));
+        self.entries([" <{", "}>"], properties.into_iter());
         if !data.regions().is_empty() {
             self.list([" (", ")"], data.regions(), |p, &region| p.region(region, true));
         }
-        self.entries([" {", "}"], shown().filter(|(name, _)| !known.contains(name)));
+        self.entries([" {", "}"], others.into_iter());
         self.text(" : ");
         self.signature(node);
+    }
+
+    fn is_property(&self, op: &str, name: &SmolStr) -> bool {
+        match syntax::find(self.syntax, op).and_then(|syntax| (syntax.properties)(op)) {
+            Some(known) => known.contains(&name.as_str()),
+            None => self.layout.properties.get(op).is_some_and(|learned| learned.contains(name)),
+        }
     }
 
     /// The types of a node's operands and results, as those of a function.

@@ -23,12 +23,15 @@ pub struct Syntax {
     pub write: fn(&mut Printer, Node) -> Option<()>,
     /// What the names of an op's results start with. The first is for all the results that the others leave.
     pub result_names: fn(&str) -> &'static [&'static str],
+    /// The properties of an op whose short form does not tell them from its other attributes. Those of other ops are
+    /// learned from the text.
+    pub properties: fn(&str) -> Option<&'static [&'static str]>,
 }
 
 impl Syntax {
     /// For dialects that are always written in the generic form.
     pub const fn reading(dialects: &'static [&'static str], read: Read) -> Syntax {
-        Syntax { dialects, read, write: |_, _| None, result_names: |_| &[] }
+        Syntax { dialects, read, write: |_, _| None, result_names: |_| &[], properties: |_| None }
     }
 }
 

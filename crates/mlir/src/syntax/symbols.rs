@@ -8,7 +8,11 @@ use crate::print::function_type;
 use crate::spelling::{NAME, VISIBILITY};
 use crate::{Parsed, Parser, Printer};
 
-pub const SYNTAX: Syntax = Syntax { write, ..Syntax::reading(&["func", "builtin", "ml_program"], read) };
+pub const SYNTAX: Syntax = Syntax {
+    write,
+    properties: |name| (name == "func.call").then_some(&["callee"]),
+    ..Syntax::reading(&["func", "builtin", "ml_program"], read)
+};
 
 fn read(p: &mut Parser, name: &str, _: usize) -> Option<Result<Parsed>> {
     Some(match name {

@@ -12,6 +12,7 @@ pub const ARITH: Syntax = Syntax {
     read: |p, name, _| Some(if name == CONSTANT { constant(p) } else { elementwise(p, name) }),
     write: write_constant,
     result_names: |name| if name == CONSTANT { &["cst_"] } else { &[] },
+    properties: |name| (name == CONSTANT).then_some(&["value"]),
 };
 
 pub const TENSOR: Syntax = Syntax::reading(&["tensor"], |p, name, _| {

@@ -39,14 +39,15 @@ impl Wrapper {
         let is_plain =
             p.attrs_of(node).is_empty() && p.attrs_of(end).is_empty() && graph[region].arguments().is_empty();
         let is_all = |&only: &Node| {
-            let shares_name = !matches!(data.loc, Loc::Name(_)) || data.loc == graph[only].loc;
+            let name = |node: Node| Some(&graph[node].loc).filter(|loc| matches!(loc, Loc::Name(_)));
+            let shares_name = name(node) == name(only) && name(end) == name(only);
             graph[only].previous().is_none() && graph[only].results() == graph[end].operands() && shares_name
         };
         match graph[end].previous().filter(|only| is_plain && is_all(only)) {
             Some(only) => {
                 p.text(self.keyword);
                 p.text(" ");
-                p.wrapped(only, node);
+                p.generic_op(only);
             }
             None => {
                 p.region(region, true);

@@ -5,7 +5,7 @@ use litemill_mlir::spelling::{SEGMENTS, segments};
 use litemill_mlir::syntax::{is_flat, write_return};
 use litemill_mlir::{Parsed, Parser, Printer, Syntax};
 
-pub const SYNTAX: Syntax = Syntax { write, ..Syntax::reading(&["tf_device"], read) };
+pub const SYNTAX: Syntax = Syntax { write, properties, ..Syntax::reading(&["tf_device"], read) };
 
 const RETURN: &str = "tf_device.return";
 const MAX_RESULTS: usize = 1 << 20;
@@ -16,6 +16,14 @@ fn read(p: &mut Parser, name: &str, _: usize) -> Option<Result<Parsed>> {
         "tf_device.replicate" => replicate(p),
         "tf_device.remote_run" => remote_run(p, name),
         _ => transfer(p, peer_attribute(name)?),
+    })
+}
+
+fn properties(name: &str) -> Option<&'static [&'static str]> {
+    Some(match name {
+        "tf_device.replicate" => &["devices", "n", SEGMENTS],
+        "tf_device.remote_run" => &["callee", "host"],
+        _ => peer_attribute(name).map(|_| &["dst_host", "key", "src_host"])?,
     })
 }
 

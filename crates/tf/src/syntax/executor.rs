@@ -6,7 +6,7 @@ use litemill_mlir::syntax::{Wrapper, has_only_operands, is_flat};
 use litemill_mlir::{Parsed, Parser, Printer, Syntax};
 use litemill_tensor::DType;
 
-pub const SYNTAX: Syntax = Syntax { dialects: &["tf_executor"], read, write, result_names };
+pub const SYNTAX: Syntax = Syntax { dialects: &["tf_executor"], read, write, result_names, properties };
 
 const PREFIX: &str = "tf_executor.";
 const CONTROL: &str = "!tf_executor.control";
@@ -14,6 +14,7 @@ const TOKEN: &str = "!tf_executor.token";
 const FETCH: &str = "tf_executor.fetch";
 const ISLAND: Wrapper = Wrapper { keyword: "wraps", terminator: "tf_executor.yield", control: CONTROL };
 
+const OF_ENTER: [&str; 3] = ["frame_name", "parallel_iterations", "is_constant"];
 const DEFAULT_ITERATIONS: i64 = 10;
 const MAX_OUTPUTS: usize = 1 << 16;
 
@@ -27,6 +28,14 @@ fn result_names(name: &str) -> &'static [&'static str] {
         "ControlTrigger" => &["control_"],
         _ => &[],
     }
+}
+
+fn properties(name: &str) -> Option<&'static [&'static str]> {
+    Some(match &name[PREFIX.len()..] {
+        "Enter" => &OF_ENTER,
+        "_SwitchN" => &["num_outs"],
+        _ => &[],
+    })
 }
 
 /// The types of the operands and the results of a node of control flow, given that of its data. Any more operands
@@ -132,7 +141,7 @@ fn write_flow(p: &mut Printer, node: Node, op: &str) -> Option<()> {
         && results.iter().map(ty).eq(&given)
         && tokens.iter().all(|token| is_bare(ty(token), CONTROL));
     (is_short || matches!(op, "Switch" | "Merge" | "Enter" | "LoopCond")).then_some(())?;
-    let shown: &[&str] = match op {
+    match op {
         "Enter" => write_enter(p, node)?,
         "_SwitchN" => {
             p.attr_of(node, "num_outs").filter(|&count| *count == Attr::Int(outputs as i64, DType::I64))?;
@@ -141,31 +150,27 @@ fn write_flow(p: &mut Printer, node: Node, op: &str) -> Option<()> {
             if !tokens.is_empty() {
                 p.values([" (", ")"], tokens);
             }
-            &["num_outs"]
         }
-        "NextIteration.Source" => tokens.is_empty().then_some(&[])?,
+        "NextIteration.Source" => tokens.is_empty().then_some(())?,
         _ => {
             let (token, others) = operands.split_at(usize::from(op == "NextIteration.Sink"));
             token.iter().for_each(|&token| p.values([" [", "]"], &[token]));
             p.values([" ", ""], others);
-            &[]
         }
-    };
+    }
     p.text(" : ");
     if is_short {
         p.ty(data)
     } else {
         p.signature(node)
     }
-    p.other_attrs(node, shown);
+    p.other_attrs(node, properties(graph[node].op.name())?);
     Some(())
 }
 
-/// Gives the attributes that it has shown.
-fn write_enter(p: &mut Printer, node: Node) -> Option<&'static [&'static str]> {
-    const SHOWN: [&str; 3] = ["frame_name", "parallel_iterations", "is_constant"];
+fn write_enter(p: &mut Printer, node: Node) -> Option<()> {
     let [Some(Attr::String(frame)), Some(&Attr::Int(iterations, DType::I64)), Some(&Attr::Bool(is_constant))] =
-        SHOWN.map(|name| p.attr_of(node, name))
+        OF_ENTER.map(|name| p.attr_of(node, name))
     else {
         return None;
     };
@@ -176,5 +181,5 @@ fn write_enter(p: &mut Printer, node: Node) -> Option<&'static [&'static str]> {
         p.integer(iterations);
     }
     p.text(if is_constant { " constant" } else { "" });
-    Some(&SHOWN)
+    Some(())
 }

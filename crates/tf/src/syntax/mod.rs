@@ -7,6 +7,7 @@ use litemill_mlir::Syntax;
 
 const TF: Syntax = Syntax {
     result_names: |name| if name == "tf.Const" { &["cst_"] } else { &[] },
+    properties: |name| (name == "tf.Const").then_some(&["value"]),
     ..Syntax::reading(&["tf"], |_, _, _| None)
 };
 
