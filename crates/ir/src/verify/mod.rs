@@ -44,7 +44,7 @@ fn interface(function: &Function) -> Result<()> {
     Ok(())
 }
 
-/// Symbols are not compared, since each function has its own.
+/// Types with symbols need only be compatible, since each function has symbols of its own.
 fn same_types<'t>(
     graph: &Graph,
     values: &[Value],
@@ -53,7 +53,8 @@ fn same_types<'t>(
 ) -> Result<()> {
     ensure!(values.len() == declared.len(), "{what} {} values, but {} are declared", values.len(), declared.len());
     values.iter().map(|&value| &graph[value].ty).zip(declared).try_for_each(|(own, declared)| {
-        let is_same = own == declared || own.without_symbols() == declared.without_symbols();
+        let has_symbols = || own.dims().chain(declared.dims()).any(|dim| matches!(dim, Dim::Sum(_)));
+        let is_same = own == declared || has_symbols() && own.is_compatible(declared);
         ensure!(is_same, "{what} {own}, but {declared} is declared");
         Ok(())
     })
