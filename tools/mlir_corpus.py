@@ -38,6 +38,8 @@ def chunks(paths: list[Path]) -> Iterator[Chunk]:
 
 def opt(texts: list[str], *flags: str) -> list[tuple[str, str]]:
     """For each text, the output, or else nothing and the error."""
+    if not texts:
+        return []
     done = call("opt", "--split-input-file", *flags, text=SEPARATOR.join(texts))
     if done.returncode not in (0, 1):
         half = len(texts) // 2

@@ -1,6 +1,7 @@
 //! TensorFlow: its files are read into the `tf` dialect, and its ops are lifted into the core.
 
 mod dialect;
+mod holders;
 mod lift;
 mod lower;
 mod read;
@@ -8,6 +9,7 @@ mod spec;
 mod syntax;
 
 pub use dialect::DIALECTS;
+pub use holders::refine_holders;
 pub use lift::{Lifter, lift, supported_ops};
 pub use lower::lower_in_place;
 pub use read::{Checksums, INITIALIZER, Model, Selection, map_file, read_graph_def, read_node_attrs, read_saved_model};

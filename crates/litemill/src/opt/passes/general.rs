@@ -44,7 +44,9 @@ pub const PASSES: &[Pass] = &[
 
 fn infer_shapes(module: &mut Module) -> Result<()> {
     let with_bounds = module.functions.iter().any(|function| has_bounds(&function.graph));
-    in_place::infer_shapes(module, DIALECTS, &supposing(module), with_bounds)
+    let infer = |module: &mut Module| in_place::infer_shapes(module, DIALECTS, &supposing(module), with_bounds);
+    infer(module)?;
+    if litemill_tf::refine_holders(module) { infer(module) } else { Ok(()) }
 }
 
 /// Whether a type has a bound, or an op sets one.
