@@ -46,14 +46,17 @@ fn written(graph: &Graph, list: Value, parents: &FxHashMap<Block, Node>) -> Opti
             let same_places = |node: Node| positions.filter_map(move |index| graph[node].results().get(index));
             let later: Vec<&Value> = match op {
                 "While" | "WhileRegion" | "IdentityN" => same_places(user).collect(),
-                "Yield" | "tf_executor.yield" | "tf_device.return" => same_places(*parents.get(&data.block()?)?).collect(),
+                "Yield" | "tf_executor.yield" | "tf_device.return" => {
+                    same_places(*parents.get(&data.block()?)?).collect()
+                }
                 _ if is_lifted(op) && data.op.attrs().functions().is_empty() => {
                     let is_list = |value: &&Value| graph[**value].ty.element_name() == graph[list].ty.element_name();
                     data.results().iter().filter(is_list).collect()
                 }
                 _ => return None,
             };
-            let writes = ["SetItem", "PushBack", "ExistingList", "While", "WhileRegion"].iter().any(|end| op.ends_with(end));
+            let writes =
+                ["SetItem", "PushBack", "ExistingList", "While", "WhileRegion"].iter().any(|end| op.ends_with(end));
             for &later in later.into_iter().filter(|&&later| seen.insert(later)) {
                 if writes {
                     elements.push(graph[later].ty.element()?.held().first()?.clone());

@@ -18,6 +18,10 @@ impl Editor<'_> {
         self.graph[cast].results()[0]
     }
 
+    pub fn is_cast(&self, node: Node) -> bool {
+        self.graph[node].op.name() == self.dialects.of(&self.graph[node].op).cast
+    }
+
     /// Whether a node takes more precise types than it has, and no type of its block or function changes with them.
     pub fn is_lenient(&self, node: Node) -> bool {
         let (op, block) = (&self.graph[node].op, self.graph[node].block());
@@ -37,7 +41,7 @@ impl Editor<'_> {
             self.graph.replace_uses_if(old, new, |user| lenient.contains(&user));
         }
         let like = self.graph[node].op.clone();
-        let is_that_cast = like.name() == self.dialects.cast(&like).name() && self.graph[node].operands() == [new];
+        let is_that_cast = self.is_cast(node) && self.graph[node].operands() == [new];
         if self.graph[old].users().len() > 0 && !is_that_cast {
             let cast = self.cast(new, &stated, node, &like);
             self.graph.replace_uses(old, cast);

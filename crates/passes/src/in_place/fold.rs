@@ -107,7 +107,7 @@ impl Folder<'_> {
 
     fn skip_producer(&mut self, node: Node) -> Option<()> {
         let earlier = self.facts.skips.get(&(self.number, node))?.filter(|earlier| self.visible.contains(earlier))?;
-        let operands = [&[earlier], &self.editor.graph[node].operands()[1..]].concat();
+        let operands = [&[self.earlier(earlier).unwrap_or(earlier)], &self.editor.graph[node].operands()[1..]].concat();
         self.editor.graph.set_operands(node, &operands);
         Some(())
     }

@@ -111,6 +111,9 @@ impl Refiner<'_> {
         for (index, operand) in operands.iter_mut().enumerate() {
             let Some(ty) = wanted(index, *operand) else { continue };
             let producer = self.editor.graph[*operand].node().filter(|&producer| self.editor.is_lenient(producer));
+            if producer.is_some_and(|own| self.editor.is_cast(own)) && self.editor.graph[*operand].users().len() == 1 {
+                self.editor.graph[*operand].ty = ty.clone();
+            }
             let like = producer.map_or(self.usual, |producer| &self.editor.graph[producer].op).clone();
             *operand = self.editor.cast(*operand, ty, node, &like);
         }
@@ -124,6 +127,9 @@ impl Refiner<'_> {
         let next = self.editor.graph[call].next()?;
         for (result, ty) in self.editor.graph[call].results().to_vec().into_iter().zip(&callee.outputs) {
             let own = std::mem::replace(&mut self.editor.graph[result].ty, ty.clone());
+            if self.editor.graph[result].users().all(|user| self.editor.is_cast(user)) {
+                continue;
+            }
             let cast = self.editor.cast(result, &own, next, self.usual);
             if let Some(caster) = self.editor.graph[cast].node().filter(|_| cast != result) {
                 self.editor.graph.replace_uses_if(result, cast, |user| user != caster);

@@ -1,6 +1,6 @@
 //! Asks the rewrite rules whether a node's result can be had with less.
 
-use litemill_ir::{Node, Result, Site, Val, Value};
+use litemill_ir::{Node, Op, Result, Site, Val, Value};
 
 use crate::simplify::better;
 
@@ -27,10 +27,10 @@ pub fn earlier_operand<'b>(
 }
 
 fn is_same(a: Val, b: Val) -> bool {
-    let (builder, Some((first, second))) = (a.builder(), a.node().zip(b.node())) else { return a == b };
-    let (x, y) = (builder.operands(first), builder.operands(second));
-    let is_equal = |(x, y): (&Val, &Val)| x == y || x.known().is_some_and(|x| y.known() == Some(x));
-    let is_same_op =
-        builder.graph()[first].op == builder.graph()[second].op && builder.graph()[first].op.core().is_some();
-    is_same_op && a.ty() == b.ty() && x.len() == y.len() && x.iter().zip(&y).all(is_equal)
+    let (graph, Some((first, second))) = (a.builder().graph(), a.node().zip(b.node())) else { return a == b };
+    let (first, second) = (&graph[first], &graph[second]);
+    // The other operand of these only says what the type does.
+    let compared = if matches!(first.op, Op::Reshape(_) | Op::Broadcast(_)) { 1 } else { usize::MAX };
+    let has_same_operands = first.operands().iter().take(compared).eq(second.operands().iter().take(compared));
+    first.op.core().is_some() && first.op == second.op && has_same_operands && a.ty() == b.ty()
 }
