@@ -16,6 +16,11 @@ def parse(generic: str) -> Any:
     """Every op is unknown to this context, so none is verified."""
     context = ir.Context()
     context.allow_unregistered_dialects = True
+    # An unknown op would hide its properties, so those of a function become attributes.
+    pattern = r'(?ms)^( *)"func\.func"\(\) <\{([^\n]*)\}> (\(\{\n.*?^\1\}\))(?: \{([^\n]*)\})? : \(\) -> \(\)'
+    generic = re.sub(
+        pattern, lambda m: f'"func.func"() {m[3]} {{{", ".join(filter(None, [m[2], m[4]]))}}} : () -> ()', generic
+    )
     return ir.Module.parse(generic.replace('"func.', '"funk.'), context)
 
 
@@ -29,24 +34,46 @@ def values(op: Any) -> list[Any]:
     return [*op.results, *(value for region in op.regions for block in region.blocks for value in block.arguments)]
 
 
-def tagged(generic: str, erase: bool) -> str:
-    """Numbers each op, since passes add and remove casts. With `erase`, results lose their shapes."""
+def is_public(op: Any) -> bool:
+    return op.name == "funk.func" and "sym_visibility" not in op.attributes
+
+
+def erase_shapes(some: Any) -> None:
+    for value in some:
+        if isinstance(value.type, ir.RankedTensorType):
+            value.set_type(ir.UnrankedTensorType.get(value.type.element_type, ir.Location.unknown()))
+
+
+def edited(generic: str, edit: Callable[[int, Any], None]) -> str:
+    """The text after an edit of each op, which comes with its number. Functions take the types of their bodies."""
     module = parse(generic)
     with module.context:
         module.operation.attributes["tf.versions"] = ir.Attribute.parse(VERSIONS)
         everything = list(ops(module.operation))
         for number, op in enumerate(everything):
-            op.attributes[TAG] = ir.StringAttr.get(str(number))
-            if erase and op.name.startswith(("tf.", "tf_executor.graph", "tf_executor.island")):
-                for result in op.results:
-                    if isinstance(result.type, ir.RankedTensorType) and op.name not in ("tf.Const", "tf.VarHandleOp"):
-                        result.set_type(ir.UnrankedTensorType.get(result.type.element_type, ir.Location.unknown()))
+            edit(number, op)
         for op in everything:
             if op.name == "funk.func" and len(op.regions[0].blocks) == 1:
                 body = op.regions[0].blocks[0]
                 types = [[x.type for x in group] for group in (body.arguments, list(body.operations)[-1].operands)]
                 op.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
     return str(module.operation.get_asm(print_generic_op_form=True)).replace('"funk.', '"func.')
+
+
+def tagged(generic: str, erase: bool) -> str:
+    """Numbers each op, since passes add and remove casts. With `erase`, results lose their shapes."""
+
+    def tag(number: int, op: Any) -> None:
+        op.attributes[TAG] = ir.StringAttr.get(str(number))
+        is_inferred = op.name.startswith(("tf.", "tf_executor.graph", "tf_executor.island"))
+        if erase and is_inferred and op.name not in ("tf.Const", "tf.VarHandleOp"):
+            erase_shapes(op.results)
+
+    return edited(generic, tag)
+
+
+def without_input_shapes(generic: str) -> str:
+    return edited(generic, lambda _, op: erase_shapes(values(op) if op.name == "funk.func" else []))
 
 
 def types(generic: str) -> dict[tuple[str, int], Typed]:
