@@ -69,6 +69,8 @@ def test_the_tables_cover_every_op_that_has_no_state():
     graphs = (trace(case.function, [x.spec() for x in case.inputs]).graph for case in CASES.values())
     # Old or rewritten graphs have these, but TensorFlow's own Python no longer makes and runs them.
     retired = {"BatchNormWithGlobalNormalization", "HostConst", "ParallelConcat", "PlaceholderV2", "TopK"}
+    # Only MLIR has this one.
+    retired.add("SetStaticDimensionBounds")
     definitions = [graph.as_graph_def() for graph in graphs]
     nodes = [
         node

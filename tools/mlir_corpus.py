@@ -76,7 +76,7 @@ def functions(all_chunks: list[Chunk]) -> list[Chunk]:
     """Each function, public and first in a module of its own, with those that it names."""
     found = []
     for (where, _), (text, _) in zip(all_chunks, opt([text for _, text in all_chunks], "--no-verify"), strict=True):
-        pattern = r'(?ms)^  func\.func (?:private |nested )?@([\w.$]+|"[^"]*")[^\n]*(?:\{\n.*?^  \}[^\n]*)?\n'
+        pattern = r'(?ms)^  func\.func (?:private |nested )?@([\w.$]+|"[^"]*")(?:[^\n]*\{\n.*?^  \})?[^\n]*\n'
         bodies = {match[1]: match[0] for match in re.finditer(pattern, text)}
         for name in (name for name, body in bodies.items() if body.count("\n") > 1):
             reached = [name]
