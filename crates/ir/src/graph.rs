@@ -242,15 +242,23 @@ impl Graph {
     }
 
     pub fn set_operands(&mut self, node: Node, operands: &[Value]) {
-        for index in 0..self[node].operands.len() {
-            let (value, slot) = (self[node].operands[index], self[node].slots[index]);
-            self[value].uses.swap_remove(slot as usize);
-            if let Some(&(moved, position)) = self[value].uses.get(slot as usize) {
-                self[moved].slots[position as usize] = slot;
-            }
-        }
+        (0..self[node].operands.len()).for_each(|position| self.remove_use(node, position));
         self[node].operands = operands.into();
         self[node].slots = (0..).zip(operands).map(|(position, &value)| self.add_use(value, node, position)).collect();
+    }
+
+    pub fn set_operand(&mut self, node: Node, position: usize, value: Value) {
+        self.remove_use(node, position);
+        self[node].operands[position] = value;
+        self[node].slots[position] = self.add_use(value, node, position as u32);
+    }
+
+    fn remove_use(&mut self, node: Node, position: usize) {
+        let (value, slot) = (self[node].operands[position], self[node].slots[position]);
+        self[value].uses.swap_remove(slot as usize);
+        if let Some(&(moved, position)) = self[value].uses.get(slot as usize) {
+            self[moved].slots[position as usize] = slot;
+        }
     }
 
     fn add_use(&mut self, value: Value, node: Node, position: u32) -> u32 {

@@ -4,6 +4,7 @@ mod dialect;
 mod holders;
 mod lift;
 mod lower;
+pub mod passes;
 mod read;
 mod spec;
 mod syntax;

@@ -145,12 +145,15 @@ impl<'a, 'b> Frame<'a, 'b> {
             let site = Site { b: self.b, op: &data.op, operands: &operands, node, frame: self };
             let outer = self.b.set_loc(data.loc.clone());
             let (first_node, first_visit) = (self.b.graph().node_count(), self.visits.borrow().len());
-            let results = self.b.attempt(|| site.lift(self.translate)).or_else(|reason| site.refuse(reason))?;
+            let built = self.b.attempt(|| site.lift(self.translate));
+            let refusal = built.as_ref().err().filter(|_| is_traced).cloned();
+            let results = built.or_else(|reason| site.refuse(reason))?;
             self.b.set_loc(outer);
             self.bind(data.results(), &results);
             if is_traced {
                 let visits = self.visits.borrow_mut().split_off(first_visit);
-                steps.push(Step { built: first_node..self.b.graph().node_count(), results: ids(&results), visits });
+                let built = first_node..self.b.graph().node_count();
+                steps.push(Step { built, operands: ids(&operands), results: ids(&results), refusal, visits });
             }
         }
         let results = self.look_up(graph.yielded(block))?;

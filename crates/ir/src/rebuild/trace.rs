@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use crate::{Block, Function, Result, Site, Translate, Type, Val, Value};
+use crate::{Block, Error, Function, Result, Site, Translate, Type, Val, Value};
 
 /// One block, as it was rebuilt. Its values and nodes are those of the new graph.
 pub struct Visit {
@@ -23,7 +23,10 @@ pub struct Visit {
 pub struct Step {
     /// The indices of the nodes that were added, those of `visits` included. Some may be erased since.
     pub built: Range<usize>,
+    pub operands: Vec<Value>,
     pub results: Vec<Value>,
+    /// Why the node could not be built.
+    pub refusal: Option<Error>,
     /// The regions and functions that were inlined, in order. A loop's are there once for each attempt at its types.
     pub visits: Vec<Visit>,
 }

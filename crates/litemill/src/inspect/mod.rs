@@ -4,6 +4,7 @@ mod attributes;
 mod costs;
 mod memory;
 mod page;
+mod remarks;
 mod report;
 mod sizes;
 mod tables;
@@ -22,6 +23,7 @@ use crate::convert::to_tfl;
 use crate::output::refuse_to_replace;
 use crate::output::write_atomically;
 use crate::{Error, InputShape, inputs, source};
+pub(crate) use remarks::cost_remarks;
 pub use report::*;
 
 /// Inspects a model, and writes the page that draws it to `html`. Ops that cannot be converted are no error.
