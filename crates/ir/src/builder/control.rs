@@ -2,7 +2,7 @@
 
 use super::{Builder, Val};
 use crate::ops::{If, Terminator, While};
-use crate::{Block, Op, Place, Result, Type, ensure};
+use crate::{Block, Effect, Op, Place, Result, Type, ensure};
 
 impl Builder {
     /// Fills a new block, which is left without its last node.
@@ -92,7 +92,8 @@ impl Builder {
                 carried.iter().zip(initial).filter_map(pick).copied().collect::<Vec<_>>()
             };
             let (first, condition) = self.region(&types, |arguments| test(&state(arguments)))?;
-            if condition.splat() == Some(0.0) {
+            let writes = || self.graph().nodes(first).any(|node| self.graph().has_effect(node, Effect::Write));
+            if condition.splat() == Some(0.0) && !writes() {
                 self.erase_since(mark);
                 return Ok(initial.to_vec());
             }

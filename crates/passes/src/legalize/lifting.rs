@@ -101,8 +101,11 @@ impl<'a> Lifting<'a> {
                 false => self.lift(site),
             }?;
             ensure!(results.len() == site.declared().len(), "it has {} results", results.len());
-            for (&y, declared) in results.iter().zip(site.declared()) {
-                let ty = y.ty();
+            let (graph, node) = site.source();
+            for (&y, &old) in
+                results.iter().zip(graph[node].results()).filter(|(_, old)| graph[**old].users().len() > 0)
+            {
+                let (ty, declared) = (y.ty(), &graph[old].ty);
                 ensure!(ty.is_compatible(declared) && ty.quantization() == declared.quantization(), "it gives {ty}");
                 if self.pass.trusts_sizes && y.node().is_some_and(|node| node.index() >= first) {
                     adopt_sizes(y, declared);

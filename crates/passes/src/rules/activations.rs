@@ -26,6 +26,16 @@ pub fn merge_clamps(y: Val) -> Option<Val> {
     Some(x.clamp(first.low.0.clamp(low.0, high.0), first.high.0.clamp(low.0, high.0)))
 }
 
+/// `relu(x) → x`, for an op that gives nothing below zero.
+pub fn needless_relu(y: Val) -> Option<Val> {
+    let (Clamp { low, high }, [x]) = y.def()?;
+    let is_positive = matches!(
+        parts(x)?.0,
+        Op::Unary(Unary::Abs | Unary::Square | Unary::Exp | Unary::Sigmoid) | Op::Binary(Binary::SquaredDifference)
+    );
+    (is_positive && x.dtype().is_float() && low.0 <= 0.0 && high.0 == f64::INFINITY).then_some(x)
+}
+
 /// `max(x, x * a) → leaky_relu(x, a)`, for `0 < a < 1`.
 pub fn leaky_relu(y: Val) -> Option<Val> {
     let [a, b] = y.of(Binary::Max)?;

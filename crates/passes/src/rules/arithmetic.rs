@@ -10,11 +10,12 @@ pub fn constant_last(y: Val) -> Option<Val> {
     (op.is_commutative() && a.is_constant() && !b.is_constant()).then(|| b.binary(op, a))
 }
 
-/// `x + 0 → x`, `x * 1 → x`, and likewise for `-`, `/`, `max` and `min`.
+/// `x + 0 → x`, `x * 1 → x`, and likewise for `-`, `/`, `max`, `min`, `&` and `|`.
 pub fn neutral_operand(y: Val) -> Option<Val> {
     let (op, [x, other]) = y.def::<Binary, 2>()?;
     let neutral = match op {
-        Binary::Add | Binary::Sub => 0.0,
+        Binary::Add | Binary::Sub | Binary::Or => 0.0,
+        Binary::And if x.dtype() != DType::Bool => -1.0,
         Binary::Max => f64::NEG_INFINITY,
         Binary::Min => f64::INFINITY,
         _ => 1.0,
@@ -91,19 +92,8 @@ pub fn decided_select(y: Val) -> Option<Val> {
     Some(if a == b || known? != 0.0 { a } else { b }.broadcast(&y.shape()))
 }
 
-/// `broadcast(a) + b → a + b`, or else `broadcast(a + b)` if that sum is smaller. Constants that repeat count too.
-pub fn drop_broadcast(y: Val) -> Option<Val> {
-    let (_, operands) = parts(y)?;
-    fn source(x: Val) -> Option<Val> {
-        let Some(value) = x.constant() else { return x.of(Broadcast).map(|[source, _]| source) };
-        let stored = value.compact();
-        (stored.len() < value.len()).then(|| x.builder().constant(stored))
-    }
-    let sources = Vec::from_iter(operands.iter().map(|&x| source(x)));
-    if sources.iter().all(Option::is_none) {
-        return None;
-    }
-    let shape = y.shape();
-    let small = again(y, &Vec::from_iter(sources.iter().zip(&operands).map(|(source, &x)| source.unwrap_or(x))))?;
-    Some(small.broadcast(&shape))
+/// `select(!c, a, b) → select(c, b, a)`
+pub fn negated_select(y: Val) -> Option<Val> {
+    let [negated, a, b] = y.of(Select)?;
+    negated.of(Unary::Not).map(|[condition]| condition.select(b, a))
 }

@@ -1,5 +1,7 @@
 //! Folds what follows a dense or convolutional layer, such as a batch norm, into its weights and its bias.
 
+use litemill_tensor::DType;
+
 use super::prelude::*;
 
 /// Past this, scaled weights or their products with activations might overflow where the original would not.
@@ -7,7 +9,13 @@ const MAX_SCALE: f64 = 1e12;
 
 const MAX_COPIED: usize = 1024;
 
-/// A product with constant weights, and perhaps a bias, that nothing else looks into.
+/// A larger offset may be there to cancel one in the input, which must happen before the products are rounded.
+const MAX_OFFSET: f64 = 4.0;
+
+/// With more weights than this, an op on the input costs nothing beside the layer, and is not worth a pass over them.
+const MAX_REREAD: usize = 1 << 18;
+
+/// A product with weights, and perhaps a bias, that nothing else looks into.
 struct Layer<'b> {
     product: Val<'b>,
     bias: Option<Val<'b>>,
@@ -20,8 +28,10 @@ impl<'b> Layer<'b> {
             None => (y, None),
         };
         let (op, operands) = parts(product)?;
+        let is_dense_or_conv = !matches!(op, Op::MatMul(_)) || operands[1].rank() == 2;
         let is_layer = matches!(op, Op::MatMul(_) | Op::Conv(_) | Op::ConvTranspose(ConvTranspose { groups: 1, .. }));
-        (is_layer && operands[1].is_stored() && y.dtype().is_float()).then_some(Layer { product, bias })
+        (is_layer && (operands[1].is_stored() || is_dense_or_conv) && y.dtype().is_float())
+            .then_some(Layer { product, bias })
     }
 }
 
@@ -32,19 +42,53 @@ fn per_channel<'b>(c: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
     (fits && (value.len() == 1 || last == value.len().into())).then(|| c.flatten())
 }
 
+fn is_moderate(scale: Val) -> bool {
+    let limit = if scale.dtype().size() < 4 { 1.0 } else { MAX_SCALE };
+    let is_within = |s: &f64| *s == 0.0 || (1.0 / limit..=limit).contains(&s.abs());
+    scale.constant().is_some_and(|scale| scale.values().iter().all(is_within))
+}
+
+/// Weights that others use too would be stored twice.
+fn may_change(weights: Val) -> bool {
+    weights.constant().is_some_and(|value| value.len() <= MAX_COPIED || weights.has_one_use())
+}
+
+/// `layer(x * s, w) → layer(x, w * s)`, and `layer(x + c, w) → layer(x, w) + layer(c, w)` if nothing is padded.
+pub fn input_into_layer(y: Val) -> Option<Val> {
+    let (op, operands) = parts(y).filter(|_| matches!(y.dtype(), DType::F32 | DType::F64))?;
+    let [input, weights] = operands[..] else { return None };
+    let (step, [x, c]) = unshared(input)?.def::<Binary, 2>().filter(|(_, [x, _])| x.shape() == input.shape())?;
+    let c = per_channel(c, x).filter(|_| may_change(weights) && weights.count().at_most(MAX_REREAD) == Some(true))?;
+    let channels = x.dim(x.rank() - 1);
+    // The axis of the weights that goes with the channels, and the least input that has a result.
+    let (axis, window) = match &op {
+        Op::MatMul(MatMul { transpose_a: false, transpose_b }) if weights.rank() == 2 => {
+            (usize::from(*transpose_b), Some(Vec::new()))
+        }
+        Op::Conv(Conv { window, groups })
+            if *groups == 1 || channels == weights.dim(weights.rank() - 1) && channels == (*groups).into() =>
+        {
+            let extents = (0..window.rank()).map(|axis| window.extent(axis, &weights.dim(axis)));
+            (window.rank() + usize::from(*groups > 1), window.padding.is_none().then(|| extents.collect()))
+        }
+        _ => return None,
+    };
+    match step {
+        Binary::Mul if is_moderate(c) => again(y, &[x, weights * c.along(axis, weights.rank())]),
+        Binary::Add if c.constant()?.values::<f64>().iter().all(|c| c.abs() <= MAX_OFFSET) => {
+            let bias = again(y, &[c.broadcast(&[vec![Dim::ONE], window?, vec![channels]].concat()), weights])?;
+            Some(again(y, &[x, weights])? + bias.flatten())
+        }
+        _ => None,
+    }
+}
+
 /// `(layer(x, w) + b) * s → layer(x, w * s) + b * s`, and likewise for `/`.
 pub fn scale_into_layer(y: Val) -> Option<Val> {
     let (op, [inner, scale]) = y.def::<Binary, 2>().filter(|(_, [_, scale])| scale.is_constant())?;
     let (Layer { product, bias }, scale) = (Layer::of(inner)?, per_channel(scale, inner)?);
     let scale = if op == Binary::Div { 1.0 / scale } else { scale };
-    let limit = if y.dtype().size() < 4 { 1.0 } else { MAX_SCALE };
-    scale
-        .constant()
-        .filter(|scale| scale.values::<f64>().iter().all(|&s| s == 0.0 || (1.0 / limit..=limit).contains(&s.abs())))?;
-
-    let (op, mut operands) = parts(product)?;
-    // Weights that others use too would be stored twice.
-    operands[1].constant().filter(|weights| weights.len() <= MAX_COPIED || operands[1].has_one_use())?;
+    let (op, mut operands) = parts(product).filter(|(_, operands)| is_moderate(scale) && may_change(operands[1]))?;
     let channels_come_last = matches!(op, Op::Conv(_) | Op::MatMul(MatMul { transpose_b: false, .. }));
     operands[1] = operands[1] * if channels_come_last { scale } else { scale.expand(1) };
     let scaled = again(product, &operands)?;

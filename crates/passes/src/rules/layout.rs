@@ -84,8 +84,26 @@ pub fn merge_reverses(y: Val) -> Option<Val> {
     (x != inner || net.len() < axes.len()).then(|| x.reverse(&net))
 }
 
-/// `gather(x, i) → slice(x)`, for one constant index.
+/// `gather(x, i) → slice(x)`, for one constant index, or for a vector of them that counts up.
 pub fn gather_as_slice(y: Val) -> Option<Val> {
     let (Gather { axis, batch_dims: 0 }, [x, index]) = y.def()? else { return None };
-    Some(x.narrow(axis, index.constant().filter(|index| index.len() == 1)?.get(0).to::<i64>(), 1).reshape(&y.shape()))
+    let places = index.to_ints("").ok().filter(|places| places.len() == 1 || index.rank() == 1)?;
+    let (&first, count) = (places.first()?, places.len());
+    let is_run = places.iter().zip(0..).all(|(place, step)| place.checked_sub(first) == Some(step));
+    is_run.then(|| x.narrow(axis, first, count).reshape(&y.shape()))
+}
+
+/// `gather_nd(x, i) → gather(x, i)`, for constant indices into the first axis alone.
+pub fn gather_rows(y: Val) -> Option<Val> {
+    let [x, indices] = y.of(GatherNd)?;
+    let last = indices.rank() - 1;
+    (indices.is_constant() && indices.dim(last) == Dim::ONE).then(|| x.gather(indices.squeeze(last), 0))
+}
+
+/// `reshape(a) + reshape(b) → reshape(a + b)`, for any elementwise op on tensors that were alike and are alike.
+pub fn sink_like_reshapes(y: Val) -> Option<Val> {
+    let [first, second] = parts(y)?.1[..] else { return None };
+    let ([a, shape], [b, _]) = (unshared(first)?.of(Reshape)?, unshared(second)?.of(Reshape)?);
+    (a.shape() == b.shape() && first.shape() == second.shape()).then_some(())?;
+    Some(again(y, &[a, b])?.binary(Reshape, shape))
 }

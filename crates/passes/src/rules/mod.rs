@@ -5,6 +5,7 @@
 
 mod activations;
 mod arithmetic;
+mod broadcasts;
 mod convolution;
 mod erfc;
 mod layers;
@@ -22,11 +23,11 @@ pub type Rule = for<'b> fn(Val<'b>) -> Option<Val<'b>>;
 /// The rules that may match an op, in the order to try them.
 pub fn for_op(op: &Op) -> &'static [Rule] {
     use {
-        activations::*, arithmetic::*, convolution::*, erfc::*, layers::*, layout::*, quantized::*, resizing::*,
-        statistics::*, transposes::*,
+        activations::*, arithmetic::*, broadcasts::*, convolution::*, erfc::*, layers::*, layout::*, quantized::*,
+        resizing::*, statistics::*, transposes::*,
     };
     macro_rules! elementwise {
-        ($($rule:ident),*) => { &[$($rule,)* drop_broadcast, sink_transpose, sink_reshape] };
+        ($($rule:ident),*) => { &[$($rule,)* drop_broadcast, sink_transpose, sink_reshape, sink_like_reshapes, drop_leading_ones] };
     }
     match op {
         Op::Binary(Binary::Complex) => &[],
@@ -48,30 +49,34 @@ pub fn for_op(op: &Op) -> &'static [Rule] {
         Op::Binary(Binary::Max | Binary::Min) => {
             elementwise![constant_last, neutral_operand, bound_to_clamp, leaky_relu]
         }
+        Op::Binary(Binary::And | Binary::Or) => elementwise![constant_last, neutral_operand],
         Op::Binary(Binary::Pow) => elementwise![small_power],
         Op::Unary(Unary::Square) => elementwise![squared_difference],
         Op::Unary(Unary::Neg | Unary::Not) => elementwise![involution],
         Op::Unary(Unary::Real | Unary::Imag) => &[part_of_complex],
         Op::Cast(_) => elementwise![merge_casts],
-        Op::Clamp(_) => elementwise![merge_clamps],
-        Op::Select(_) => elementwise![decided_select, rectifier, expanded_erfc],
+        Op::Clamp(_) => elementwise![merge_clamps, needless_relu],
+        Op::Select(_) => elementwise![decided_select, rectifier, expanded_erfc, negated_select],
         Op::Binary(_) | Op::Compare(_) | Op::Unary(_) | Op::Special(_) | Op::Activation(_) | Op::LeakyRelu(_) => {
             elementwise![]
         }
-        Op::Reshape(_) => &[moved_fill, merge_reshapes, dense_keeping_axes, reduce_keeping_axes],
+        Op::Reshape(_) => &[moved_fill, merge_reshapes, dense_keeping_axes, reduce_keeping_axes, squeeze_broadcast],
         Op::Transpose(_) => &[moved_fill, merge_transposes, transpose_as_reshape],
         Op::Broadcast(_) => &[broadcast_as_reshape, merge_broadcasts],
         Op::Slice(_) => &[moved_fill, merge_slices, slice_of_concat],
         Op::Concat(_) => &[drop_empty_parts, sink_transpose_past_concat],
         Op::Pad(_) => &[sink_transpose_past_pad],
         Op::Reverse(_) => &[merge_reverses],
-        Op::Reduce(_) => &[reduce_of_ones, sink_transpose_past_reduce],
+        Op::Reduce(_) => &[reduce_of_ones, sink_transpose_past_reduce, sink_broadcast_past_reduce],
         Op::Gather(_) => &[gather_as_slice, nearest_resize],
+        Op::GatherNd(_) => &[gather_rows],
         Op::Resize(_) => &[merge_resizes],
         Op::Quantize(_) => &[requantize],
         Op::Dequantize(_) => &[needless_rounding, accumulator],
-        Op::MatMul(_) => &[matrix_weights, transpose_into_matmul, linear_resize],
-        Op::Conv(_) => &[pad_into_conv],
+        Op::MatMul(_) => {
+            &[matrix_weights, transpose_into_matmul, linear_resize, broadcast_into_matmul, input_into_layer]
+        }
+        Op::Conv(_) => &[pad_into_conv, input_into_layer],
         Op::BatchToSpace(_) => &[dilated_conv],
         _ => &[],
     }

@@ -106,7 +106,10 @@ pub(super) fn matmul<'b>(s: &Site<'_, 'b>, op: &MatMul, a: Val<'b>, b: Val<'b>) 
         });
         return Ok(s.again(&flat).reshape(&shape));
     }
-    s.builtin(&BATCH_MATMUL, attrs! { adj_x: op.transpose_a, adj_y: op.transpose_b }, &[a, b])
+    // XNNPACK does not take a product that transposes its first operand.
+    let swapped = a.of(Transpose { perm: MatMul::swap_last(a.rank()) }).filter(|_| !s.is_for_runtime());
+    let (a, adj_x) = swapped.map_or((a, op.transpose_a), |[a]| (a, !op.transpose_a));
+    s.builtin(&BATCH_MATMUL, attrs! { adj_x: adj_x, adj_y: op.transpose_b }, &[a, b])
 }
 
 /// `SAME` or `VALID`, if either pads as the window does.

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod arithmetic;
+mod composites;
 mod control;
 mod index;
 mod integers;
@@ -144,7 +145,7 @@ impl<'b> Lower<'b> for Lowering<'b> {
 
 impl<'b> Site<'_, 'b> {
     fn lower(&self) -> Result<Option<Vec<Val<'b>>>> {
-        if let Some(fused) = linear::fused(self) {
+        if let Some(fused) = composites::recognized(self).or_else(|| linear::fused(self)) {
             return Ok(Some(vec![fused]));
         }
         let one = match (self.op, self.operands) {

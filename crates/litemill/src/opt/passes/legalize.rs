@@ -154,7 +154,9 @@ fn legalize(module: &mut Module, from: &[&str], target: Target) -> Result<()> {
 fn optimize_tfl(module: &mut Module) -> Result<()> {
     let chooses = |graph: &Graph, node: Node| {
         let is_builtin = parts(&graph[node].op).0 == "tfl" && !graph[node].operands().is_empty();
-        is_builtin && is_replaceable(graph, node) && litemill_tflite::is_plain(graph, node)
+        // LiteRT has no error function, so these stay unless they are a part of a GELU.
+        let is_erf = matches!(graph[node].op.name(), "tf.Erf" | "tf.Erfc");
+        (is_builtin || is_erf) && is_replaceable(graph, node) && litemill_tflite::is_plain(graph, node)
     };
     apply(module, &chooses, TO_TFL, Goal::Improve)
 }
@@ -175,7 +177,7 @@ fn first_list_op(function: &Function) -> Option<Node> {
 }
 
 fn is_variant(ty: &Type) -> bool {
-    ty.element_name() == Some("!tf_type.variant")
+    ty.element_name().is_some_and(|name| name.starts_with("!tf_type.variant"))
 }
 
 /// Whether a node works on a list, or may pass one on.
