@@ -34,8 +34,7 @@ def as_text(function, specs, arrays):
     """The function in the tf dialect, as `main`, and its answers."""
     traced = trace(function, specs)
     text = tf.mlir.experimental.convert_function(traced, "tf-standard-pipeline")
-    name = re.search(r"func\.func (@\w+)", text)[1]
-    return text.replace(name + "(", "@main("), [y.numpy() for y in traced(*map(tf.constant, arrays))]
+    return re.sub(r"@[^(]+", "@main", text, count=1), [y.numpy() for y in traced(*map(tf.constant, arrays))]
 
 
 def legalized(name, is_static, dialect, *passes):

@@ -91,8 +91,7 @@ impl<'a> Lifting<'a> {
 
     /// Lifts a node, if its results then are what the source says.
     fn replace<'b>(&self, site: &Site<'_, 'b>) -> Values<'b> {
-        let (b, first) = (site.b, site.b.graph().node_count());
-        b.attempt(|| {
+        site.b.attempt(|| {
             // A rule may drop an operand whose axes are all of size 1, which would decide the rank of the result.
             let may_suppose = self.pass.target.is_lenient
                 && (self.pass.goal != Goal::Improve || site.operands.iter().all(|x| x.ty().dims().count() == 0));
@@ -102,16 +101,13 @@ impl<'a> Lifting<'a> {
             }?;
             ensure!(results.len() == site.declared().len(), "it has {} results", results.len());
             let (graph, node) = site.source();
-            for (&y, &old) in
-                results.iter().zip(graph[node].results()).filter(|(_, old)| graph[**old].users().len() > 0)
-            {
+            let checked = |(y, &old): (Val<'b>, &Value)| {
                 let (ty, declared) = (y.ty(), &graph[old].ty);
-                ensure!(ty.is_compatible(declared) && ty.quantization() == declared.quantization(), "it gives {ty}");
-                if self.pass.trusts_sizes && y.node().is_some_and(|node| node.index() >= first) {
-                    adopt_sizes(y, declared);
-                }
-            }
-            Ok(results)
+                let agrees = ty.is_compatible(declared) && ty.quantization() == declared.quantization();
+                ensure!(agrees || graph[old].users().len() == 0, "it gives {ty}");
+                Ok(if agrees && self.pass.trusts_sizes { with_declared_shape(y, declared).unwrap_or(y) } else { y })
+            };
+            results.into_iter().zip(graph[node].results()).map(checked).collect()
         })
     }
 
@@ -133,11 +129,11 @@ impl<'a> Lifting<'a> {
     }
 }
 
-/// Gives a tensor whose shape is an operand the sizes that only its declared type tells.
-fn adopt_sizes(y: Val, declared: &Type) {
-    let (b, Some(node), Some(sizes)) = (y.builder(), y.node(), declared.shape()) else { return };
-    if matches!(b.graph()[node].op, Op::Reshape(_) | Op::Broadcast(_) | Op::ConvTranspose(_)) {
-        let ty = y.ty().map_dims(|axis, own| if sizes[axis].as_const().is_some() { &sizes[axis] } else { own }.clone());
-        b.edit(|graph| graph[y.id()].ty = ty);
-    }
+/// The op that computes `y` with a constant for its operand that is a shape, if only the declared type tells that.
+fn with_declared_shape<'b>(y: Val<'b>, declared: &Type) -> Option<Val<'b>> {
+    let (b, node) = (y.builder(), y.node().filter(|_| y.ty().static_shape().is_none())?);
+    let (op, mut operands) = (b.graph()[node].op.clone(), b.operands(node));
+    declared.static_shape().filter(|_| matches!(op, Op::Reshape(_) | Op::Broadcast(_) | Op::ConvTranspose(_)))?;
+    *operands.last_mut()? = b.dims(declared.shape()?);
+    b.attempt(|| b.emit_all(op, &operands)).ok()?.pop()
 }

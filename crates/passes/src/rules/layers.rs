@@ -13,7 +13,7 @@ const MAX_COPIED: usize = 1024;
 const MAX_OFFSET: f64 = 4.0;
 
 /// With more weights than this, an op on the input costs nothing beside the layer, and is not worth a pass over them.
-const MAX_REREAD: usize = 1 << 18;
+const MAX_REREAD: usize = 1 << 20;
 
 /// A product with weights, and perhaps a bias, that nothing else looks into.
 struct Layer<'b> {

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use super::quantized::{dynamic, grid, layer, round};
+use crate::dialect::is_from_file;
 
 /// The window over the axes that have these letters in the names of the attributes.
 fn window(n: &Node, letters: &str) -> Result<Window> {
@@ -29,8 +30,11 @@ pub fn dense<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: usize) -> Result<Val<'b>
 fn fully_connected<'b>(n: &Node<'_, 'b>, weights: Val<'b>) -> Result<Val<'b>> {
     ensure!(n.is("weights_format", "DEFAULT"), "shuffled weights are not supported");
     let [_, depth] = weights.dims()?;
+    // Text may say with the type of the result alone that the axes stay. In a file, that type may be stale.
+    let declared = n.declared()?.shape().filter(|_| !is_from_file(n.site.module())).map(|shape| shape.len());
     n.fused(layer(n, [0, 1, 2], |x, weights| {
-        let is_kept = n.flag("keep_num_dims") || x.rank() == 2 && x.dim(1) == depth;
+        let has_rows = x.shape().last() == Some(&depth) && (x.rank() == 2 || x.rank() > 2 && Some(x.rank()) == declared);
+        let is_kept = n.flag("keep_num_dims") || has_rows;
         let x = if is_kept { x } else { x.reshape(&dims![x.count().floor_div(depth.larger(1)), &depth]) };
         Ok(by_rows(n, x, 1)?.matmul(weights.transpose(&[1, 0])))
     })?)
