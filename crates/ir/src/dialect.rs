@@ -33,6 +33,8 @@ pub enum Role {
     Scope,
     /// Says more than its lift does, to a gradient or a device for one, so nothing may take its place.
     Mark,
+    /// Needs its operands to have just the types that they have, as the back edge of a loop of TF1 does.
+    Exact,
 }
 
 impl Role {

@@ -54,7 +54,14 @@ impl ElementType {
 
     /// What a resource or a variant is known to hold.
     pub fn held(&self) -> &[Type] {
-        if let ElementType::Holding(_, held) = self { held } else { &[] }
+        match self {
+            // That is what TensorFlow writes when it does not know.
+            ElementType::Holding(name, held) if held[..] == [Type::Tensor(ElementType::Opaque(name.clone()), None)] => {
+                &[]
+            }
+            ElementType::Holding(_, held) => held,
+            _ => &[],
+        }
     }
 
     fn stores_like(&self, other: &ElementType) -> bool {

@@ -35,6 +35,21 @@ fn classify(name: &str) -> (Role, Effect) {
         "Placeholder" | "PlaceholderV2" | "PlaceholderWithDefault" => (Role::Mark, Effect::Read),
         "VarHandleOp" | "ReadVariableOp" | "ResourceGather" | "ResourceGatherNd" | "VariableShape"
         | "VarIsInitializedOp" | "LookupTableFindV2" | "LookupTableSizeV2" => (Role::Plain, Effect::Read),
+        "MapDataset"
+        | "FlatMapDataset"
+        | "ParallelMapDataset"
+        | "ParallelMapDatasetV2"
+        | "TakeWhileDataset"
+        | "FilterDataset"
+        | "ReduceDataset"
+        | "TPUPartitionedCall"
+        | "XlaReduce"
+        | "XlaReduceWindow"
+        | "XlaVariadicReduceV2"
+        | "XlaVariadicSort"
+        | "XlaScatter"
+        | "XlaSelectAndScatter" => (Role::Scope, Effect::Write),
+        "tf_executor.NextIteration.Sink" => (Role::Exact, Effect::Write),
         "Empty" => (Role::Plain, Effect::None),
         // TensorFlow calls many ops stateless that talk to a device or a file, so only those with a lift are trusted.
         op => {

@@ -55,7 +55,9 @@ impl Pipeline {
             let outcome = job.transform(read)?;
             let mut diagnostics = std::mem::take(&mut job.remarks);
             match outcome {
-                Ok(module) => job.timed("print", || litemill_mlir::print(&module, self.style(), source::SYNTAX, out))?,
+                Ok(module) => {
+                    job.timed("print", || litemill_mlir::print(&module, self.style(), source::SYNTAX, out))?
+                }
                 Err(error) => diagnostics.push(Diagnostic { severity: Severity::Error, cause: error }),
             }
             if self.verify_diagnostics {

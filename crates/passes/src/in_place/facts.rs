@@ -102,14 +102,21 @@ impl<'a> Observer<'a> {
         let outer = self.holder.replace(own);
         let lifted = self.lift(&site.with_operands(&operands));
         self.holder.set(outer);
-        match lifted {
+        let suits = |results: &Vec<Val>| {
+            results
+                .iter()
+                .zip(site.declared())
+                .all(|(y, ty)| y.ty().dtype().and(ty.dtype()).is_none() || y.ty().is_compatible(ty))
+        };
+        // Two sides that do not join have still been given just what the op has.
+        if lifted.as_ref().map_or(role == Role::Scope || self.goal != Goal::Types, |results| !suits(results)) {
+            self.facts.borrow_mut().failed.extend(own);
+        }
+        match lifted.ok().filter(suits) {
             // Data that leaves an island also carries the island's control edges.
-            Ok(results) if role == Role::Scope && self.goal != Goal::Types => Ok(self.hide(&results)),
-            Ok(results) => Ok(results),
-            Err(_) => {
-                self.facts.borrow_mut().failed.extend(own);
-                self.keep(site)
-            }
+            Some(results) if role == Role::Scope && self.goal != Goal::Types => Ok(self.hide(&results)),
+            Some(results) => Ok(results),
+            None => self.keep(site),
         }
     }
 

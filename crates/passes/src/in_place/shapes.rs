@@ -1,12 +1,12 @@
 //! Gives each value the most precise type that the lifts can show.
 
 use litemill_ir::{Dialects, Dim, Function, Graph, Module, Node, Op, Result, Role, Supposing, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::calls::CallGraph;
 use super::editor::Editor;
-use super::facts::{Facts, Goal, Observer, Within};
+use super::facts::{Facts, Goal, Observer};
 
 const CALL: &str = "func.call";
 
@@ -52,10 +52,8 @@ fn observe(module: &Module, calls: &CallGraph, dialects: Dialects, lifts: &dyn S
     let observer = Observer::new(module, dialects, lifts, Goal::Types);
     for &number in &calls.callers_first {
         let facts = observer.facts.borrow();
-        let is_covered = |user @ &(caller, node): &Within<Node>| {
-            let is_loop = dialects.role(&module.functions[caller].graph[node].op) == Role::Scope;
-            let ran = facts.ran.get(user).is_some_and(|ran| ran.contains(&(number, Graph::ENTRY)));
-            ran && !(is_loop && facts.failed.contains(user))
+        let is_covered = |user| {
+            facts.ran.get(user).is_some_and(|ran| ran.contains(&(number, Graph::ENTRY))) && !facts.failed.contains(user)
         };
         let is_closed = !calls.users[number].is_empty() && calls.users[number].iter().all(is_covered);
         drop(facts);
@@ -95,6 +93,18 @@ impl Refiner<'_> {
                 }
             }
         }
+        // No cast can stand between two islands, so one whose result must keep its type casts what it yields.
+        let mut kept = FxHashSet::<Value>::default();
+        for &operand in nodes
+            .iter()
+            .filter(|&&node| self.editor.dialects.role(&graph[node].op) == Role::Exact)
+            .flat_map(|&node| graph[node].operands())
+        {
+            let Some(producer) = graph[operand].node().map(|producer| &graph[producer]) else { continue };
+            kept.extend(producer.results());
+            ends.extend(producer.regions().iter().filter_map(|&region| Some((graph[region].last()?, false))));
+        }
+        values.retain(|value| !kept.contains(value));
         let stated = FxHashMap::from_iter(values.into_iter().filter_map(|value| Some((value, self.refine(value)?))));
         for node in nodes {
             if self.editor.graph[node].op.name() == CALL {

@@ -113,6 +113,10 @@ lifts!(match op {
     PopulationCount => |_, [x]| count_ones(x).cast(DType::U8),
 
     Cast => |n, [x]| {
+        // That of a resource or a list changes only what its type tells.
+        if x.ty().dtype().or(n.dtype(0).ok()).is_none() {
+            return Ok(vec![x]);
+        }
         let narrows = n.dtype(0)?.is_float() && x.dtype().is_float() && n.dtype(0)?.size() < x.dtype().size();
         ensure!(!(narrows && n.flag("Truncate")?), "a cast that truncates instead of rounding is not supported");
         x.cast(n.dtype(0)?)

@@ -49,8 +49,9 @@ fn readable<'b>(list: Val<'b>, dtype: DType, element: Option<Vec<Dim>>) -> Resul
 }
 
 /// What is stored for an element. One that is itself a list, as gradients keep them, is stored as its rows.
-fn stored(item: Val) -> Result<Val> {
+fn stored<'b>(n: &Node, item: Val<'b>) -> Result<Val<'b>> {
     match List::of(item) {
+        Ok(_) if n.state.is_for_types => Ok(item.builder().unknown(item.ty())),
         Err(_) => Ok(item),
         Ok(List::Dense(inner)) if !inner.is_ragged() || inner.buffer.dim(0) == Dim::ONE => Ok(inner.stack(None)),
         Ok(_) => bail!("a list within a list must have elements of one known shape"),
@@ -65,10 +66,10 @@ fn get<'b>(n: &Node, list: Val<'b>, index: Val<'b>, element: Option<Vec<Dim>>) -
     }
 }
 
-fn set<'b>(list: Val<'b>, index: Val<'b>, item: Val<'b>, may_grow: bool) -> Result<Val<'b>> {
+fn set<'b>(n: &Node, list: Val<'b>, index: Val<'b>, item: Val<'b>, may_grow: bool) -> Result<Val<'b>> {
     let (list, index) = (List::of(list)?, as_size(index));
     let list = if may_grow { list.resize(list.length().larger(&index + 1)) } else { list };
-    Ok(list.set(index, stored(item)?)?.bundle())
+    Ok(list.set(index, stored(n, item)?)?.bundle())
 }
 
 fn scatter<'b>(list: List<'b>, indices: Val<'b>, rows: Val<'b>, may_grow: bool) -> Result<Val<'b>> {
@@ -119,8 +120,8 @@ lifts!(match op {
     TensorListScatterV2 =>
         |_, [rows, indices, _, length]| scatter(List::Unwritten(length.maximum(0)), indices, rows, true)?,
     TensorListScatterIntoExistingList => |_, [list, rows, indices]| scatter(List::of(list)?, indices, rows, true)?,
-    TensorListSetItem => |n, [list, index, item]| set(list, index, item, n.flag("resize_if_index_out_of_bounds")?)?,
-    TensorListPushBack => |_, [list, item]| List::of(list)?.push(stored(item)?)?.bundle(),
+    TensorListSetItem => |n, [list, index, item]| set(n, list, index, item, n.flag("resize_if_index_out_of_bounds")?)?,
+    TensorListPushBack => |n, [list, item]| List::of(list)?.push(stored(n, item)?)?.bundle(),
     TensorListResize => |_, [list, length]| List::of(list)?.resize(as_size(length)).bundle(),
     TensorListGetItem => |n, [list, index, shape]| get(n, list, index, declared(shape))?,
     TensorListPopBack => |n, [list, shape]| {
@@ -143,14 +144,14 @@ lifts!(match op {
     },
 
     // A branch that has a gradient keeps what it computed in optional values: lists of one element.
-    OptionalFromValue => |_, [x]| List::of_rows(stored(x)?.expand(0))?.bundle(),
+    OptionalFromValue => |n, [x]| List::of_rows(stored(n, x)?.expand(0))?.bundle(),
     OptionalNone => |n, []| List::Unwritten(n.b.dim(1)).bundle(),
     OptionalGetValue => |n, [optional]| get(n, optional, n.b.dim(0), None)?,
 
     TensorArrayV3 => |n, [length]| {
         [n.b.scalar(DType::Bool, n.flag("dynamic_size")?), new(n, length, "dtype", hinted_by_attr(n, "element_shape"))]
     },
-    TensorArrayWriteV3 => |_, [handle, index, item, list]| set(list, index, item, grows(handle))?,
+    TensorArrayWriteV3 => |n, [handle, index, item, list]| set(n, list, index, item, grows(handle))?,
     TensorArrayScatterV3 => |_, [handle, indices, rows, list]| scatter(List::of(list)?, indices, rows, grows(handle))?,
     TensorArraySplitV3 => |_, [_, x, lengths, _]| Dense::split(x, lengths)?.bundle(),
     TensorArrayReadV3 => |n, [_, index, list]| readable(list, n.dtype(0)?, None)?.get(index),

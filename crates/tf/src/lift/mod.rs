@@ -30,6 +30,7 @@ mod stacks;
 mod state;
 mod supposing;
 mod tables;
+mod unconverted;
 mod xla;
 
 use std::sync::LazyLock;
@@ -84,12 +85,17 @@ pub fn supported_ops() -> impl Iterator<Item = (&'static str, Vec<&'static str>)
 }
 
 /// An op's name without its dialect, and its lift.
-fn find(name: &str) -> Option<(&'static str, Lift)> {
-    match name.split_once('.')? {
-        ("tf", op) => BY_NAME.get_key_value(op).map(|(&name, &lift)| (name, lift)),
-        ("tf_executor" | "tf_device", op) => {
-            executor::LIFTS.iter().find_map(|&(names, lift)| Some((*names.iter().find(|&&own| own == op)?, lift)))
-        }
+fn find(name: &str, is_for_types: bool) -> Option<(&'static str, Lift)> {
+    let (dialect, op) = name.split_once('.')?;
+    let within = |rows: &'static [Row]| {
+        rows.iter().find_map(|&(names, lift)| Some((*names.iter().find(|&&own| own == op)?, lift)))
+    };
+    match dialect {
+        "tf" => match BY_NAME.get_key_value(op) {
+            Some((&name, &lift)) => Some((name, lift)),
+            None => within(unconverted::LIFTS).filter(|_| is_for_types),
+        },
+        "tf_executor" | "tf_device" => within(executor::LIFTS),
         _ => None,
     }
 }
@@ -117,7 +123,7 @@ impl<T: Translate> Translate for Lifter<T> {
             self.state.observe(site.op);
             return None;
         };
-        match find(&op.name) {
+        match find(&op.name, state.is_for_types) {
             Some((name, lift)) => {
                 Some(lift(&Node { b: site.b, name, attrs: &op.attrs, operands: site.operands, site, state }))
             }

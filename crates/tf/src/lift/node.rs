@@ -1,6 +1,6 @@
 //! What a lift sees of its node.
 
-use litemill_ir::{Attr, AttrValue, Attrs, Builder, Result, Site, Val, bail, error};
+use litemill_ir::{Attr, AttrValue, Attrs, Builder, Result, Site, Type, Val, bail, error};
 use litemill_tensor::DType;
 
 use super::state::State;
@@ -55,7 +55,10 @@ impl<'b> Node<'_, 'b> {
     /// A value of the type that the graph gives the first result, where only types are wanted.
     pub fn unknown(&self) -> Result<Val<'b>> {
         let ty = self.site.declared().next().ok_or_else(|| error!("it has no result"))?;
-        Ok(self.b.unknown(ty.without_symbols()))
+        let stated = self.attrs.get("shape").ok().filter(|_| ty.element_name() != Some("!tf_type.resource"));
+        let stated =
+            stated.zip(ty.element()).and_then(|(shape, element)| ty.meet(&Type::Tensor(element.clone(), shape)));
+        Ok(self.b.unknown(stated.as_ref().unwrap_or(ty).without_symbols()))
     }
 
     pub fn result_count(&self) -> usize {

@@ -131,7 +131,8 @@ fn host_side(graph: &Graph, compile: Node, executes: &[Node], programs: &[Value]
 /// Erases the shapes, parts, axes and bounds that only the erased ops took.
 fn erase_unused_preparation(graph: &mut Graph, mut values: Vec<Value>) {
     while let Some(value) = values.pop() {
-        let maker = ["tf.Shape", "tf.Split", "tf.Const", BOUNDS].into_iter().find_map(|name| made_by(graph, value, name));
+        let maker =
+            ["tf.Shape", "tf.Split", "tf.Const", BOUNDS].into_iter().find_map(|name| made_by(graph, value, name));
         if let Some(node) = maker.filter(|&node| !graph.is_used(node)) {
             values.extend(graph[node].operands());
             graph.erase(node);

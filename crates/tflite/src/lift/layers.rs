@@ -33,7 +33,8 @@ fn fully_connected<'b>(n: &Node<'_, 'b>, weights: Val<'b>) -> Result<Val<'b>> {
     // Text may say with the type of the result alone that the axes stay. In a file, that type may be stale.
     let declared = n.declared()?.shape().filter(|_| !is_from_file(n.site.module())).map(|shape| shape.len());
     n.fused(layer(n, [0, 1, 2], |x, weights| {
-        let has_rows = x.shape().last() == Some(&depth) && (x.rank() == 2 || x.rank() > 2 && Some(x.rank()) == declared);
+        let has_rows =
+            x.shape().last() == Some(&depth) && (x.rank() == 2 || x.rank() > 2 && Some(x.rank()) == declared);
         let is_kept = n.flag("keep_num_dims") || has_rows;
         let x = if is_kept { x } else { x.reshape(&dims![x.count().floor_div(depth.larger(1)), &depth]) };
         Ok(by_rows(n, x, 1)?.matmul(weights.transpose(&[1, 0])))
