@@ -125,7 +125,7 @@ fn is_replaceable(graph: &Graph, node: Node) -> bool {
             Role::Mark => {
                 ["composite", "copy", "Snapshot", "DeepCopy", "StopGradient", "PreventGradient"].contains(&parts(op).1)
             }
-            Role::Call(_) => false,
+            Role::Call(_) | Role::Exact => false,
         }
 }
 
