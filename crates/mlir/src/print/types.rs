@@ -31,7 +31,7 @@ impl Printer<'_> {
 
     fn encoding(&mut self, shape: &[Dim]) {
         if shape.iter().any(|dim| dim.as_bound().is_some()) {
-            let is_mhlo = *self.has_mhlo_bounds.get_or_insert_with(|| is_for_tensorflow(self.root));
+            let is_mhlo = *self.has_mhlo_bounds.get_or_insert_with(|| is_in_mhlo(self.root));
             let brackets =
                 if is_mhlo { [", #mhlo.type_extensions<bounds = [", "]>"] } else { [", #stablehlo.bounds<", ">"] };
             self.list(brackets, shape, |p, dim| p.size(dim.as_bound()));
@@ -112,12 +112,12 @@ pub(super) fn stands_alone<'t>(mut results: impl Iterator<Item = &'t Type>) -> b
     results.next().is_some_and(|ty| !is_function(ty)) && results.next().is_none()
 }
 
-/// Whether the module is in the dialects that go with `mhlo`, and not with `stablehlo`.
-fn is_for_tensorflow(module: &Module) -> bool {
+/// TensorFlow's parser knows `mhlo` only once it has met one of its ops, and always knows `stablehlo`.
+fn is_in_mhlo(module: &Module) -> bool {
     let has = |prefixes: &[&str]| {
         let graphs = module.functions.iter().map(|function| &function.graph);
         let mut names = graphs.flat_map(|graph| graph.nodes_since(0).map(|node| graph[node].op.name()));
         names.any(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)))
     };
-    has(&["mhlo.", "tf.", "tf_"]) && !has(&["stablehlo."])
+    has(&["mhlo."]) && !has(&["stablehlo."])
 }

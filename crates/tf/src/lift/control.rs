@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use litemill_ir::{Attr, Builder};
+use litemill_ir::{Attr, Builder, Type};
 
 use super::list::Form;
 use super::prelude::*;
@@ -72,6 +72,13 @@ fn while_loop<'b>(
     test: impl Fn(&[Val<'b>]) -> Values<'b>,
     body: impl Fn(&[Val<'b>]) -> Values<'b>,
 ) -> Values<'b> {
+    ensure!(initial.len() == n.result_count(), "it has {} operands but {} results", initial.len(), n.result_count());
+    // The results that a loop declares are among the values that go round.
+    let widened = |(&first, last): (&Val<'b>, &Type)| match first.ty().join(last) {
+        Ok(both) if n.state.is_for_types && !first.ty().is_compatible(last) => n.b.unknown(both.without_symbols()),
+        _ => first,
+    };
+    let initial = &Vec::from_iter(initial.iter().zip(n.site.declared()).map(widened));
     // In MLIR, a loop that has no word on its shapes keeps them.
     let keeps_shapes = ["shape_invariant", "output_shapes"].iter().all(|name| n.attrs.find(name).is_none());
     let kept = |(next, first): (Val<'b>, &Val<'b>)| match first.ty().without_symbols().meet(&next.ty()) {
