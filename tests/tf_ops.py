@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 from jax.extend.mlir import ir
+from jax.interpreters.mlir import make_ir_context
 from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.python.framework import op_def_registry
 
@@ -12,10 +13,10 @@ KINDS = {"f": "float", "i": "int", "ui": "uint"}
 
 def run(text, arrays):
     """The results of the first function."""
-    context = ir.Context()
+    context = make_ir_context()
     context.allow_unregistered_dialects = True
-    function = ir.Module.parse(text, context).body.operations[0]
-    return [y.numpy() for y in region(function.regions[0], map(tf.constant, arrays), {})]
+    module = ir.Module.parse(text, context)
+    return [y.numpy() for y in region(module.body.operations[0].regions[0], map(tf.constant, arrays), {})]
 
 
 def region(body, arguments, values):

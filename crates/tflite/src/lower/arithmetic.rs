@@ -85,6 +85,7 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
             return Ok((if op == Binary::Max { a.greater(b) } else { a.less(b) } | a.not_equal(a)).select(a, b));
         }
         Binary::Complex => {
+            ensure!(s.is_for_runtime(), "the dialect has no op that makes complex numbers");
             let pairs = s.b.stack(&[a.broadcast(&shape), b.broadcast(&shape)], shape.len());
             return Ok(emit(s.b, &BITCAST, Attrs::default(), &[pairs], s.y().ty()));
         }

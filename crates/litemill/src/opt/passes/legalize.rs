@@ -1,8 +1,9 @@
 //! Passes that turn ops into others, by way of the core. They differ in the ops that they choose, and in their target.
 
-use litemill_ir::{Builder, Effect, Function, Graph, Module, Node, Op, Refusal, Result, Role, Type, error};
+use litemill_ir::{Builder, Effect, Function, Graph, Module, Node, Op, Refusal, Result, Role, Type, Value, error};
 use litemill_passes::in_place::retain_reached;
 use litemill_passes::{Goal, Legalization, Target};
+use litemill_tensor::DType;
 use litemill_tflite::{Purpose, is_from_file};
 use rustc_hash::FxHashSet;
 
@@ -17,25 +18,25 @@ pub const PASSES: &[Pass] = &[
         name: "legalize-to-tfl",
         aliases: &[],
         about: "turn tf, mhlo, stablehlo and chlo ops into tfl ops, where they lift",
-        run: Run::InPlace(|module| legalize(module, &[TF, HLO].concat(), TO_TFL)),
+        run: Run::InPlace(|module| legalize_to_tfl(module, &[TF, HLO].concat())),
     },
     Pass {
         name: "legalize-tf-to-tfl",
         aliases: &["tfl-legalize-tf"],
         about: "turn only tf ops into tfl ops",
-        run: Run::InPlace(|module| legalize(module, TF, TO_TFL)),
+        run: Run::InPlace(|module| legalize_to_tfl(module, TF)),
     },
     Pass {
         name: "legalize-hlo-to-tfl",
         aliases: &["tfl-legalize-hlo"],
         about: "turn only mhlo, stablehlo and chlo ops into tfl ops",
-        run: Run::InPlace(|module| legalize(module, HLO, TO_TFL)),
+        run: Run::InPlace(|module| legalize_to_tfl(module, HLO)),
     },
     Pass {
         name: "legalize-chlo-to-tfl",
         aliases: &["tfl-legalize-chlo"],
         about: "turn only chlo ops into tfl ops",
-        run: Run::InPlace(|module| legalize(module, &["chlo"], TO_TFL)),
+        run: Run::InPlace(|module| legalize_to_tfl(module, &["chlo"])),
     },
     Pass {
         name: "legalize-to-stablehlo",
@@ -146,9 +147,22 @@ fn apply_to(
     Legalization { lifter, chooses, holds_code, trusts_sizes, target, goal }.run(module, is_wanted)
 }
 
+fn is_from(dialects: &[&str], graph: &Graph, node: Node) -> bool {
+    dialects.contains(&parts(&graph[node].op).0) && is_replaceable(graph, node)
+}
+
 fn legalize(module: &mut Module, from: &[&str], target: Target) -> Result<()> {
-    let chooses = |graph: &Graph, node: Node| from.contains(&parts(&graph[node].op).0) && is_replaceable(graph, node);
-    apply(module, &chooses, target, Goal::Replace)
+    apply(module, &|graph, node| is_from(from, graph, node), target, Goal::Replace)
+}
+
+/// The `tfl` dialect can take complex numbers apart, but not put them together again.
+fn stays_complex(graph: &Graph, node: Node) -> bool {
+    let has_complex = |all: &[Value]| all.iter().any(|&x| graph[x].ty.dtype().is_some_and(DType::is_complex));
+    has_complex(graph[node].operands()) && has_complex(graph[node].results())
+}
+
+fn legalize_to_tfl(module: &mut Module, from: &[&str]) -> Result<()> {
+    apply(module, &|graph, node| is_from(from, graph, node) && !stays_complex(graph, node), TO_TFL, Goal::Replace)
 }
 
 fn optimize_tfl(module: &mut Module) -> Result<()> {
@@ -156,7 +170,10 @@ fn optimize_tfl(module: &mut Module) -> Result<()> {
         let is_builtin = parts(&graph[node].op).0 == "tfl" && !graph[node].operands().is_empty();
         // LiteRT has no error function, so these stay unless they are a part of a GELU.
         let is_erf = matches!(graph[node].op.name(), "tf.Erf" | "tf.Erfc");
-        (is_builtin || is_erf) && is_replaceable(graph, node) && litemill_tflite::is_plain(graph, node)
+        (is_builtin || is_erf)
+            && is_replaceable(graph, node)
+            && litemill_tflite::is_plain(graph, node)
+            && !stays_complex(graph, node)
     };
     apply(module, &chooses, TO_TFL, Goal::Improve)
 }
@@ -177,7 +194,7 @@ fn first_list_op(function: &Function) -> Option<Node> {
 }
 
 fn is_variant(ty: &Type) -> bool {
-    ty.element_name().is_some_and(|name| name.starts_with("!tf_type.variant"))
+    ty.element_name() == Some("!tf_type.variant")
 }
 
 /// Whether a node works on a list, or may pass one on.
