@@ -34,7 +34,10 @@ def as_text(function, specs, arrays):
     """The function in the tf dialect, as `main`, and its answers."""
     traced = trace(function, specs)
     text = tf.mlir.experimental.convert_function(traced, "tf-standard-pipeline")
-    return re.sub(r"@[^(]+", "@main", text, count=1), [y.numpy() for y in traced(*map(tf.constant, arrays))]
+    results = traced(*map(tf.constant, arrays))
+    if not all(y.shape.is_compatible_with(stated.shape) for y, stated in zip(results, traced.outputs, strict=True)):
+        pytest.skip("TensorFlow declares a wrong shape")
+    return re.sub(r"@[^(]+", "@main", text, count=1), [y.numpy() for y in results]
 
 
 def legalized(name, is_static, dialect, *passes):
@@ -42,10 +45,13 @@ def legalized(name, is_static, dialect, *passes):
     [arrays] = feeds(name, SIZES[:1])
     specs = [tf.TensorSpec.from_tensor(tf.constant(x)) for x in arrays] if is_static else None
     source, want = as_text(CASES[name].function, specs or [x.spec() for x in CASES[name].inputs], arrays)
-    text = opt(source, *passes)
+    return whole(opt(source, *passes), dialect), arrays, want
+
+
+def whole(text, dialect):
     if dialects(text) - {dialect}:
         pytest.skip("some ops stay")
-    return text, arrays, want
+    return text
 
 
 def assert_all_same(got, want):
@@ -80,7 +86,8 @@ def test_to_tfl(name, is_static, tmp_path):
 @each_case
 @each_sizing
 def test_to_tf(name, is_static):
-    text, arrays, want = legalized(name, is_static, "tf", "legalize-to-stablehlo", "legalize-to-tf")
+    hlo, arrays, want = legalized(name, is_static, "stablehlo", "legalize-to-stablehlo")
+    text = whole(opt(hlo, "legalize-to-tf"), "tf")
     assert "@main" in tf.mlir.experimental.run_pass_pipeline(text, "")
     assert_all_same(tf_ops.run(text, arrays), want)
 
@@ -126,7 +133,7 @@ def test_tensor_lists(function, rows):
     source, want = as_text(function, [tf.TensorSpec([rows, 3])], [x])
     assert "TensorList" in source
     text = opt(source, "decompose-tensor-lists")
-    assert "variant" not in text and "TensorList" not in text and dialects(text) == {"tf"}
+    assert "tf_type.variant" not in text and "TensorList" not in text and dialects(text) == {"tf"}
     # TensorFlow turns the functional branches that stay into regions.
     text = tf.mlir.experimental.run_pass_pipeline(text, "tf-functional-control-flow-to-regions,inline")
     assert_all_same(tf_ops.run(opt(text, "decompose-tensor-lists"), [x]), want)

@@ -1,5 +1,7 @@
 """Runs text of the tf dialect in TensorFlow, one op at a time."""
 
+import inspect
+
 import numpy as np
 import tensorflow as tf
 from jax.extend.mlir import ir
@@ -59,13 +61,13 @@ def apply(op, operands, values):
     if name == "XlaDynamicUpdateSlice":
         return tf.function(xla.dynamic_update_slice, jit_compile=True)(*operands)
 
-    definition, arguments = op_def_registry.get(name), {}
-    for arg in definition.input_arg:
+    function, definition, arguments = getattr(tf.raw_ops, name), op_def_registry.get(name), {}
+    for key, arg in zip(inspect.signature(function).parameters, definition.input_arg, strict=False):
         count = len(op.operands) - len(definition.input_arg) + 1 if arg.number_attr else 1
-        arguments[arg.name], operands = operands[:count] if arg.number_attr else operands[0], operands[count:]
+        arguments[key], operands = operands[:count] if arg.number_attr else operands[0], operands[count:]
     # The text leaves out the attributes that follow from the types.
     given = {arg.type_attr for arg in definition.input_arg}
     for arg, result in zip(definition.output_arg, op.results, strict=False):
         arguments |= {arg.type_attr: dtype(result)} if arg.type_attr and arg.type_attr not in given else {}
     arguments |= {attr.name: python(op.attributes[attr.name]) for attr in definition.attr if attr.name in op.attributes}
-    return getattr(tf.raw_ops, name)(**arguments)
+    return function(**arguments)
