@@ -4,15 +4,15 @@ use litemill_ir::{Dialect, Effect, Role};
 
 use crate::lift::is_lifted;
 
-const fn dialect(names: &'static [&'static str], constant: &'static str) -> Dialect {
-    Dialect { names, classify, constant, cast: "tensor.cast", is_lenient: true }
+const fn dialect(names: &'static [&'static str], constant: &'static str, cast: &'static str) -> Dialect {
+    Dialect { names, classify, constant, cast, is_lenient: true }
 }
 
 pub const DIALECTS: &[Dialect] = &[
-    dialect(&["stablehlo", "chlo"], "stablehlo.constant"),
-    dialect(&["mhlo"], "mhlo.constant"),
-    dialect(&["tensor", "shape"], "arith.constant"),
-    Dialect { is_lenient: false, ..dialect(&["arith", "builtin"], "arith.constant") },
+    dialect(&["stablehlo", "chlo"], "stablehlo.constant", "stablehlo.convert"),
+    dialect(&["mhlo"], "mhlo.constant", "mhlo.convert"),
+    dialect(&["tensor", "shape"], "arith.constant", "tensor.cast"),
+    Dialect { is_lenient: false, ..dialect(&["arith", "builtin"], "arith.constant", "tensor.cast") },
 ];
 
 fn classify(name: &str) -> (Role, Effect) {

@@ -40,7 +40,7 @@ pub struct Facts {
     pub values: FxHashMap<Within<Value>, Fact>,
     /// The regions and functions that each control op ran.
     pub ran: FxHashMap<Within<Node>, FxHashSet<Within<Block>>>,
-    /// The control ops whose lift failed, so that what they ran may also be given other values.
+    /// The control ops that are kept as they are declared, so that what they ran may also be given other values.
     pub failed: FxHashSet<Within<Node>>,
     /// An earlier value that would do as well as a node's first operand, if there is one.
     pub skips: FxHashMap<Within<Node>, Option<Value>>,
@@ -99,6 +99,12 @@ impl<'a> Observer<'a> {
             _ => (),
         }
         let own = self.number(graph).map(|number| (number, node));
+        // No cast can stand between two islands, so one whose result must keep its type casts what it yields.
+        let mut users = graph[node].results().iter().flat_map(|&result| graph[result].users());
+        if users.any(|user| self.dialects.role(&graph[user].op) == Role::Exact) {
+            self.facts.borrow_mut().failed.extend(own);
+            return self.keep(site);
+        }
         let outer = self.holder.replace(own);
         let lifted = self.lift(&site.with_operands(&operands));
         self.holder.set(outer);

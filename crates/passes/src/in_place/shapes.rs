@@ -1,7 +1,7 @@
 //! Gives each value the most precise type that the lifts can show.
 
-use litemill_ir::{Dialects, Dim, Function, Graph, Module, Node, Op, Result, Role, Supposing, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use litemill_ir::{Dialects, Dim, Function, Graph, Module, Node, Op, Result, Supposing, Type, Value};
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::calls::CallGraph;
@@ -86,25 +86,14 @@ impl Refiner<'_> {
         let mut ends = FxHashMap::from_iter(graph[Graph::ENTRY].last().map(|last| (last, !self.is_pinned)));
         for &node in nodes.iter().filter(|&&node| self.editor.is_lenient(node) || graph[node].op.name() == CALL) {
             values.extend(graph[node].results());
-            if self.editor.dialects.role(&graph[node].op).is_control() {
+            let is_control = self.editor.dialects.role(&graph[node].op).is_control();
+            if is_control && !self.facts.failed.contains(&(self.number, node)) {
                 for &region in graph[node].regions() {
                     values.extend(graph[region].arguments());
                     ends.extend(graph[region].last().map(|last| (last, true)));
                 }
             }
         }
-        // No cast can stand between two islands, so one whose result must keep its type casts what it yields.
-        let mut kept = FxHashSet::<Value>::default();
-        for &operand in nodes
-            .iter()
-            .filter(|&&node| self.editor.dialects.role(&graph[node].op) == Role::Exact)
-            .flat_map(|&node| graph[node].operands())
-        {
-            let Some(producer) = graph[operand].node().map(|producer| &graph[producer]) else { continue };
-            kept.extend(producer.results());
-            ends.extend(producer.regions().iter().filter_map(|&region| Some((graph[region].last()?, false))));
-        }
-        values.retain(|value| !kept.contains(value));
         let stated = FxHashMap::from_iter(values.into_iter().filter_map(|value| Some((value, self.refine(value)?))));
         for node in nodes {
             if self.editor.graph[node].op.name() == CALL {

@@ -113,6 +113,10 @@ fn call_module<'b>(n: &Node<'_, 'b>) -> Values<'b> {
         n.attr_or::<Vec<Attr>>("dim_args_spec", Vec::new())?.is_empty(),
         "its calling convention is older than 2023"
     );
+    // TensorFlow's own tools unpack the module into the one around it.
+    if let Some(entry) = n.find("_entry_function").and_then(Attr::function) {
+        return n.site.call(entry, n.operands);
+    }
     let Attr::String(bytes) = n.attr("module")? else { bail!("its module is not a string") };
     let mut module = crate::read_bytecode(bytes).map_err(|error| error!("in its module: {error}"))?;
     let platforms =

@@ -113,8 +113,8 @@ lifts!(match op {
     PopulationCount => |_, [x]| count_ones(x).cast(DType::U8),
 
     Cast => |n, [x]| {
-        // That of a resource or a list changes only what its type tells.
-        if x.ty().dtype().or(n.dtype(0).ok()).is_none() {
+        // It may change only what the type tells of a shape, or of what a resource or a list holds.
+        if x.ty().dtype() == n.dtype(0).ok() {
             return Ok(vec![x]);
         }
         let narrows = n.dtype(0)?.is_float() && x.dtype().is_float() && n.dtype(0)?.size() < x.dtype().size();
