@@ -22,7 +22,8 @@ def erased(traced):
 
 def assert_describes(generic, results):
     """The types that the public function returns are those of these tensors."""
-    [main] = [op for op in tf_shapes.ops(tf_shapes.parse(generic).operation) if tf_shapes.is_public(op)]
+    module = tf_shapes.parse(generic)
+    [main] = [op for op in tf_shapes.ops(module.operation) if tf_shapes.is_public(op)]
     returned = list(main.regions[0].blocks[0].operations)[-1].operands
     for value, result in zip(returned, results, strict=True):
         true = {(0, "rank"): result.ndim} | {(0, axis): size for axis, size in enumerate(result.shape)}
