@@ -69,11 +69,14 @@ impl Estimate {
         if let Some(gap) = &self.gap {
             return format!("not known, since {gap}");
         }
-        let sizes = self.assumed.iter().map(|(name, size)| format!("{name} = {size}"));
-        let assumed = Vec::from_iter(sizes.chain(self.open_loop.then(|| "one turn of a loop".into())));
+        let is_bounded = self.assumed.values().any(|&size| size != 1);
+        let sizes =
+            if is_bounded { "each open size is at its bound, or else its least" } else { "each open size is 1" };
+        let provisos = [(!self.assumed.is_empty()).then_some(sizes), self.open_loop.then_some("a loop runs once")];
+        let provisos = Vec::from_iter(provisos.into_iter().flatten()).join(" and ");
         let Counts { multiply_adds, bytes } = self.counts;
-        let lead = if assumed.is_empty() { "" } else { ", for " };
-        format!("{multiply_adds} multiply-adds, {bytes} bytes{lead}{}", assumed.join(", "))
+        let lead = if provisos.is_empty() { "" } else { ", if " };
+        format!("{multiply_adds} multiply-adds, {bytes} bytes{lead}{provisos}")
     }
 }
 

@@ -1,10 +1,10 @@
 //! One island for each op, which is the form that a GraphDef has, with the control edges that its effects need.
 
-use litemill_ir::{Attr, Block, Function, Graph, Module, Node, Place, Result, Value, attrs, error};
+use litemill_ir::{Attr, Block, Effect, Function, Graph, Module, Node, Place, Result, Type, Value, attrs, error};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::order::Order;
-use super::resources::Resources;
+use super::resources::{Resources, runs_functions};
 use super::{ISLAND, add_island, checked_region, control_of, forward_results, graphs_in, is_control};
 use super::{only_graph, only_islands};
 use crate::passes::control_flow::IS_STATELESS;
@@ -62,7 +62,7 @@ pub fn break_up_islands(module: &mut Module) -> Result<()> {
                 }
             }
             retire(graph, region, &broken);
-            fetch_stateful_calls(graph, region);
+            fetch_stateful_control_flow(graph, region);
         }
         Ok(())
     })
@@ -72,7 +72,7 @@ pub fn break_up_islands(module: &mut Module) -> Result<()> {
 fn break_up(graph: &mut Graph, island: Node, resources: &Resources) -> Result<Option<Value>> {
     fill_if_empty(graph, island);
     let (body, nodes) = (graph[island].regions()[0], ops_of(graph, island));
-    if matches!(nodes[..], [node] if graph[node].results() == graph.yielded(body)) {
+    if nodes.is_empty() || matches!(nodes[..], [node] if graph[node].results() == graph.yielded(body)) {
         return Ok(None);
     }
     let order = Order::of(graph, &nodes, resources)?;
@@ -116,16 +116,21 @@ fn retire(graph: &mut Graph, region: Block, broken: &[(Node, Value)]) {
     }
 }
 
-/// The runtime inlines such an op's functions, and then runs their effects only if something waits for its token.
+/// The runtime inlines such an op, and then runs its effects only if something waits for its token.
 fn may_outlast_results(graph: &Graph, node: Node) -> bool {
-    attr(graph, node, IS_STATELESS) == Some(&Attr::Bool(false))
-        && matches!(graph[node].op.name(), "tf.If" | "tf.Case" | "tf.While")
+    let is_inlined = !graph[node].regions().is_empty() || runs_functions(&graph[node].op);
+    is_inlined && graph.has_effect(node, Effect::Read)
 }
 
-fn fetch_stateful_calls(graph: &mut Graph, region: Block) {
+/// Control flow that is marked as stateful must run, even if nothing waits for it.
+fn fetch_stateful_control_flow(graph: &mut Graph, region: Block) {
     let Some(fetch) = graph[region].last() else { return };
+    let is_stateful = |&node: &Node| {
+        attr(graph, node, IS_STATELESS) == Some(&Attr::Bool(false))
+            && matches!(graph[node].op.name(), "tf.If" | "tf.Case" | "tf.While")
+    };
     let islands = graph.nodes(region).filter(|&node| graph[node].op.name() == ISLAND);
-    let stateful = islands.filter(|&island| ops_of(graph, island).iter().any(|&node| may_outlast_results(graph, node)));
+    let stateful = islands.filter(|&island| ops_of(graph, island).iter().any(is_stateful));
     let unused = stateful.map(|island| control_of(graph, island)).filter(|&token| graph[token].users().len() == 0);
     graph.set_operands(fetch, &Vec::from_iter(graph[fetch].operands().iter().copied().chain(unused)));
 }
@@ -145,15 +150,17 @@ fn split(graph: &mut Graph, island: Node) -> Vec<Node> {
     nodes.into_iter().map(wrap).collect()
 }
 
-/// A node of a GraphDef must have an op.
+/// A node of a GraphDef must have an op. None passes on what is no tensor.
 fn fill_if_empty(graph: &mut Graph, island: Node) {
     let body = graph[island].regions()[0];
     let Some(last) = graph[body].last().filter(|&last| graph[last].previous().is_none()) else { return };
     let (values, loc) = (graph[last].operands().to_vec(), graph[island].loc.clone());
     let name = ["tf.NoOp", "tf.Identity", "tf.IdentityN"][values.len().min(2)];
     let types = types_of(graph, &values);
-    let results = add(graph, Place::Before(last), foreign(name, attrs! {}), &values, types, &loc);
-    graph.set_operands(last, &results);
+    if types.iter().all(|ty| matches!(ty, Type::Tensor(..))) {
+        let results = add(graph, Place::Before(last), foreign(name, attrs! {}), &values, types, &loc);
+        graph.set_operands(last, &results);
+    }
 }
 
 /// One token for several, from a new island before `island`.

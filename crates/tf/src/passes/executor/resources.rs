@@ -71,32 +71,41 @@ impl Resources {
 
     /// Absent if the op may touch anything.
     fn own_access(&self, graph: &Graph, node: Node) -> Option<Vec<(Resource, bool)>> {
-        let (op, effect) = (&graph[node].op, graph[node].op.effect());
-        let handles = Vec::from_iter(graph[node].operands().iter().filter(|&&operand| is_handle(graph, operand)));
-        let on_handles = || handles.iter().map(|&x| Some((self.0.get(x)?.clone(), effect == Effect::Write))).collect();
-        let name = op.name().strip_prefix("tf.").unwrap_or_default();
-        let runs_functions = matches!(op, Op::Foreign(op) if !op.attrs.functions().is_empty());
-        if effect == Effect::None || opens_resource(graph, node) {
+        let (op, operands) = (&graph[node].op, graph[node].operands());
+        let through = |is_used: fn(&Graph, Value) -> bool, writes: bool| {
+            operands.iter().filter(|&&x| is_used(graph, x)).map(|x| Some((self.0.get(x)?.clone(), writes))).collect()
+        };
+        let (name, writes) = (op.name().strip_prefix("tf.").unwrap_or_default(), op.effect() == Effect::Write);
+        if op.effect() == Effect::None || opens_resource(graph, node) {
             return Some(Vec::new());
         }
         if attr(graph, node, IS_STATELESS) == Some(&Attr::Bool(true)) {
-            return on_handles();
+            return through(is_handle, writes);
         }
-        match Spec::of(name).filter(|_| !runs_functions)? {
-            spec if !handles.is_empty() || !spec.stateful && (!spec.outputs.is_empty() || name == "NoOp") => {
-                on_handles()
-            }
-            _ if name.starts_with("Random") || matches!(name, "TruncatedNormal" | "Multinomial") => {
-                Some(vec![(Resource::Generator, true)])
-            }
-            _ => None,
+        let spec = Spec::of(name).filter(|_| !runs_functions(op))?;
+        if !spec.stateful && !spec.takes_reference && (!spec.outputs.is_empty() || name == "NoOp") {
+            // It can only pass a resource on, but a reference is read when it is used.
+            through(is_reference, false)
+        } else if operands.iter().any(|&operand| is_handle(graph, operand)) {
+            through(is_handle, writes)
+        } else {
+            let is_random = name.starts_with("Random") || matches!(name, "TruncatedNormal" | "Multinomial");
+            is_random.then(|| vec![(Resource::Generator, true)])
         }
     }
 }
 
-/// A resource, or a reference of TF1.
+pub fn runs_functions(op: &Op) -> bool {
+    matches!(op, Op::Foreign(op) if !op.attrs.functions().is_empty())
+}
+
 fn is_handle(graph: &Graph, value: Value) -> bool {
-    graph[value].ty.element_name().is_some_and(|name| name == "!tf_type.resource" || name.ends_with("ref"))
+    graph[value].ty.element_name() == Some("!tf_type.resource") || is_reference(graph, value)
+}
+
+/// Whether a value is a variable of TF1.
+fn is_reference(graph: &Graph, value: Value) -> bool {
+    graph[value].ty.element_name().is_some_and(|name| name.ends_with("ref"))
 }
 
 /// Whether a node only looks a resource up by its name.
