@@ -50,7 +50,7 @@ def case(n, x):
 
 
 def growing_loop(n, x):
-    shapes = [tf.TensorShape([]), tf.TensorShape([None])]
+    shapes = (tf.TensorShape([]), tf.TensorShape([None]))
     return tf.while_loop(lambda i, s: i < n, lambda i, s: (i + 1, tf.concat([s * 2, x], 0)), (0, x), shapes)[1]
 
 

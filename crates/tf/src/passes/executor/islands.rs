@@ -53,8 +53,8 @@ fn connect(function: &mut Function, region: Block) -> Result<()> {
 /// Splits each island of any graph, and keeps the order that there was between islands. Effects must be marked.
 pub fn break_up_islands(module: &mut Module) -> Result<()> {
     each_function(module, |function| {
-        for node in graphs_in(&function.graph) {
-            let (resources, graph) = (Resources::of(function), &mut function.graph);
+        let (resources, graph) = (Resources::of(function), &mut function.graph);
+        for node in graphs_in(graph) {
             let (region, mut broken) = (checked_region(graph, node)?, Vec::new());
             for island in graph.body(region) {
                 if graph[island].op.name() == ISLAND {

@@ -2,7 +2,7 @@
 //!
 //! As in TensorFlow's runtime, two arguments of a function are different resources unless they are marked as one.
 
-use litemill_ir::{Attr, Attrs, Effect, Function, Graph, Node, Op, Value};
+use litemill_ir::{Attr, Attrs, Effect, ElementType, Function, Graph, Node, Op, Value};
 use litemill_mlir::spelling::ARGUMENT_ATTRS;
 use rustc_hash::FxHashMap;
 
@@ -105,7 +105,7 @@ fn is_handle(graph: &Graph, value: Value) -> bool {
 
 /// Whether a value is a variable of TF1.
 fn is_reference(graph: &Graph, value: Value) -> bool {
-    graph[value].ty.element_name().is_some_and(|name| name.ends_with("ref"))
+    graph[value].ty.element().is_some_and(ElementType::is_reference)
 }
 
 /// Whether a node only looks a resource up by its name.
