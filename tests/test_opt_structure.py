@@ -197,6 +197,15 @@ def test_a_cost_for_every_op():
     ours(COSTS, "cost", "verify-diagnostics")
 
 
+def test_branches_that_do_not_agree_have_no_cost():
+    text = """func.func @f(%p: tensor<i1>) {
+      %0 = "tf.IfRegion"(%p) ({ "tf.Yield"() : () -> () }, { "tf.Yield"(%p) : (T) -> () }) : (T) -> T
+      return
+    }"""
+    done = litemill("opt", "--no-verify", "--cost", input=re.sub(r"\bT\b", "tensor<i1>", text))
+    assert "Cost: not known, since tf.IfRegion was not lifted" in done.stderr
+
+
 @pytest.mark.parametrize("before", [[], [LEAVE], [LEAVE, TO_REGIONS, "inline"]])
 def test_a_loop_costs_what_inspect_says(before, tmp_path):
     def powers(_, x):

@@ -33,7 +33,7 @@ impl<'b> Carrier<'b> {
     }
 
     fn unpack(&self, values: &[Val<'b>]) -> Values<'b> {
-        let before = self.forms.take();
+        let before = self.forms.borrow().clone();
         let own = values.iter().map(|&value| Form::of(value));
         let joined = own
             .enumerate()
