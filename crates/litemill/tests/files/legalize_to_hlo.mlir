@@ -14,10 +14,25 @@ func.func @training(%x: tensor<4x2xf32>, %scale: tensor<2xf32>) -> (tensor<4x2xf
   return %y#0, %y#2 : tensor<4x2xf32>, tensor<2xf32>
 }
 
-// HLO has no op that finds the true elements, and its ops keep the types that they infer.
-func.func @where(%x: tensor<5xf32>) -> tensor<?x1xi64> {
+// The sum cannot have that type, so neither it nor what follows is legalized.
+func.func @opaque_mistyped(%x: tensor<2x3xf32>) -> tensor<3xf32> {
+  %axis = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> tensor<i32>
+  %sum = "tf.Sum"(%x, %axis) : (tensor<2x3xf32>, tensor<i32>) -> tensor<3xf32>
+  %y = "tf.Exp"(%sum) : (tensor<3xf32>) -> tensor<3xf32>
+  return %y : tensor<3xf32>
+}
+
+// The call needs the very type that it had.
+func.func @cast(%x: tensor<5xf32>) -> tensor<?x1xi64> {
+  %negated = "tf.Neg"(%x) : (tensor<5xf32>) -> tensor<?xf32>
+  %places = func.call @where(%negated) : (tensor<?xf32>) -> tensor<?x1xi64>
+  return %places : tensor<?x1xi64>
+}
+
+// HLO has no op that finds the true elements.
+func.func private @where(%x: tensor<?xf32>) -> tensor<?x1xi64> {
   %zero = "tf.Const"() {value = dense<0.0> : tensor<f32>} : () -> tensor<f32>
-  %is_positive = "tf.Greater"(%x, %zero) : (tensor<5xf32>, tensor<f32>) -> tensor<?xi1>
+  %is_positive = "tf.Greater"(%x, %zero) : (tensor<?xf32>, tensor<f32>) -> tensor<?xi1>
   %places = "tf.Where"(%is_positive) : (tensor<?xi1>) -> tensor<?x1xi64>
   return %places : tensor<?x1xi64>
 }

@@ -7,7 +7,6 @@ func.func @both_dialects(%x: tensor<?x3xf32>, %bias: tensor<3xf32>) -> tensor<?x
   return %twice : tensor<?x3xf32>
 }
 
-// The type of the result is known better, but a call relies on it.
 func.func private @twice(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
   %two = "tf.Const"() {value = dense<2.0> : tensor<f32>} : () -> tensor<f32>
   %y = "tf.Mul"(%x, %two) : (tensor<?x3xf32>, tensor<f32>) -> tensor<?x3xf32>

@@ -1,13 +1,13 @@
 //! The nodes that are kept. They are hidden from the rules and the target, and then get back their ops and their types.
 
 use litemill_ir::{
-    Attrs, Builder, Dim, Effect, Foreign, Function, Graph, Loc, MAX_SIZE, Node, Op, Place, Refusal, Type, Value,
+    Attrs, Builder, Dim, Effect, Foreign, Function, Graph, Loc, MAX_SIZE, Node, Op, Place, Refusal, Role, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use super::Target;
 use super::unranked::RANK_CAST;
+use super::{Legalization, Target};
 
 const HIDDEN: SmolStr = SmolStr::new_static("mill.kept");
 
@@ -71,7 +71,7 @@ impl Boundaries {
     }
 
     /// Also gives each operand of a kept node, and each result of the function, the type that it had in the source.
-    pub fn restore(&self, graph: &mut Graph, function: &Function, is_named: bool, target: &Target) -> Vec<Refusal> {
+    pub fn restore(&self, graph: &mut Graph, function: &Function, is_named: bool, pass: &Legalization) -> Vec<Refusal> {
         let nodes = graph.walk(Graph::ENTRY);
         for &node in &nodes {
             let (values, kept) = (defined(graph, node), self.0.get(&node));
@@ -84,10 +84,16 @@ impl Boundaries {
             graph[input].ty = ty.clone();
         }
 
-        let mut fitting = Fitting { graph, kept: self, target, settled: FxHashSet::default(), refused: Vec::new() };
+        let mut fitting =
+            Fitting { graph, kept: self, target: &pass.target, settled: FxHashSet::default(), refused: Vec::new() };
         for node in nodes {
             match self.0.get(&node) {
-                Some(kept) => fitting.fit(node, kept.operands.iter(), false),
+                Some(kept) => {
+                    let (graph, data) = (&*fitting.graph, &fitting.graph[node]);
+                    let is_last = data.block().is_some_and(|block| graph[block].last() == Some(node));
+                    let is_plain = pass.dialects.role(&kept.op) == Role::Plain && data.regions().is_empty() && !is_last;
+                    fitting.fit(node, kept.operands.iter(), is_plain && pass.dialects.of(&kept.op).is_lenient);
+                }
                 None if fitting.graph[Graph::ENTRY].last() == Some(node) => {
                     fitting.fit(node, function.output_types(), !is_named);
                 }

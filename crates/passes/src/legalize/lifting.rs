@@ -29,6 +29,8 @@ pub struct Lifting<'a> {
     scope: RefCell<Scope>,
     /// The values of the constants that are kept, which a lift may need to see.
     constants: RefCell<FxHashMap<Value, Tensor>>,
+    /// The places of the ops whose results cannot have their declared types, or follow from such results.
+    mistyped: RefCell<Labels>,
     boundaries: RefCell<Boundaries>,
     suppositions: RefCell<Suppositions>,
 }
@@ -45,6 +47,7 @@ impl Translate for Lifting<'_> {
         Some(match scope {
             Scope::Within(owner) => self.lift_within(site, owner),
             Scope::Open if is_chosen() && self.pass.goal == Goal::Remove => self.lift(site),
+            Scope::Open if self.follows_mistyped(site) => self.keep(site),
             Scope::Open if is_chosen() => self.replace(site).or_else(|_| self.keep(site)),
             _ => self.keep(site),
         })
@@ -53,12 +56,21 @@ impl Translate for Lifting<'_> {
 
 impl<'a> Lifting<'a> {
     pub fn new(pass: &'a Legalization<'a>, kept: &'a Labels) -> Self {
-        let (constants, boundaries, suppositions) = Default::default();
-        Lifting { pass, kept, scope: Scope::Open.into(), constants, boundaries, suppositions }
+        let (constants, mistyped, boundaries, suppositions) = Default::default();
+        Lifting { pass, kept, scope: Scope::Open.into(), constants, mistyped, boundaries, suppositions }
     }
 
     pub fn finish(self) -> (Boundaries, Suppositions) {
         (self.boundaries.into_inner(), self.suppositions.into_inner())
+    }
+
+    /// A lift would build on the wrong sizes, so such a node stays.
+    fn follows_mistyped(&self, site: &Site) -> bool {
+        let ((graph, node), mut mistyped) = (site.source(), self.mistyped.borrow_mut());
+        let makers = graph[node].operands().iter().filter_map(|&operand| graph[operand].node());
+        let follows = makers.filter_map(|maker| label(&graph[maker].loc)).any(|maker| mistyped.contains(&maker));
+        mistyped.extend(label(&graph[node].loc).filter(|_| follows));
+        follows
     }
 
     /// Builds a node with `scope` for the ops inside it, unless those are ordinary code.
@@ -104,8 +116,14 @@ impl<'a> Lifting<'a> {
             let checked = |(y, &old): (Val<'b>, &Value)| {
                 let (ty, declared) = (y.ty(), &graph[old].ty);
                 let agrees = ty.is_compatible(declared) && ty.quantization() == declared.quantization();
-                ensure!(agrees || graph[old].users().len() == 0, "it gives {ty}");
-                Ok(if agrees && self.pass.trusts_sizes { with_declared_shape(y, declared).unwrap_or(y) } else { y })
+                let is_used = graph[old].users().len() > 0;
+                let is_mistyped = is_used && ty.dtype() == declared.dtype() && !ty.is_compatible(declared);
+                self.mistyped.borrow_mut().extend(label(&graph[node].loc).filter(|_| is_mistyped));
+                ensure!(agrees || !is_used, "it gives {ty}");
+                // Only a rule about the users can gain from sizes that the op does not give by itself.
+                let has_successor = graph[old].users().any(|user| !graph[user].results().is_empty());
+                let may_gain = self.pass.goal == Goal::Improve && self.pass.trusts_sizes && has_successor;
+                Ok(if agrees && may_gain { with_declared_shape(y, declared).unwrap_or(y) } else { y })
             };
             results.into_iter().zip(graph[node].results()).map(checked).collect()
         })

@@ -8,7 +8,8 @@ mod lifting;
 mod unranked;
 
 use litemill_ir::{
-    Builder, Error, Function, Graph, Loc, Module, Node, Op, Refusal, Result, Translate, Type, error, rebuild, refusals,
+    Builder, Dialects, Error, Function, Graph, Loc, Module, Node, Op, Refusal, Result, Translate, Type, error, rebuild,
+    refusals,
 };
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,6 +24,7 @@ const MAX_ROUNDS: usize = 16;
 pub struct Legalization<'a> {
     /// The meaning of the ops of every dialect.
     pub lifter: &'a (dyn Translate + Sync),
+    pub dialects: Dialects,
     pub chooses: &'a (dyn Fn(&Graph, Node) -> bool + Sync),
     /// Whether an op's regions and functions are ordinary code, rather than a part of its meaning, as a reducer is.
     pub holds_code: fn(&Op) -> bool,
@@ -181,7 +183,7 @@ impl Legalization<'_> {
             refused = suppositions.withdraw(&mut graph);
         }
         if refused.is_empty() {
-            refused = boundaries.restore(&mut graph, function, source.named.contains(&function.name), &self.target);
+            refused = boundaries.restore(&mut graph, function, source.named.contains(&function.name), self);
         }
         Ok(if refused.is_empty() { Ok(graph) } else { Err(refused) })
     }

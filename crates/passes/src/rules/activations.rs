@@ -30,7 +30,7 @@ pub fn merge_clamps(y: Val) -> Option<Val> {
 pub fn needless_relu(y: Val) -> Option<Val> {
     let (Clamp { low, high }, [x]) = y.def()?;
     let is_positive = matches!(
-        parts(x)?.0,
+        parts(x.of(Reshape).map_or(x, |[inner, _]| inner))?.0,
         Op::Unary(Unary::Abs | Unary::Square | Unary::Exp | Unary::Sigmoid) | Op::Binary(Binary::SquaredDifference)
     );
     (is_positive && x.dtype().is_float() && low.0 <= 0.0 && high.0 == f64::INFINITY).then_some(x)

@@ -32,7 +32,7 @@ impl<'b> Lower<'b> for Lowering<'b> {
     fn lower(&self, node: Node) -> Result<Option<Vec<Val<'b>>>> {
         let b = self.0;
         let (op, operands, results) = (b.graph()[node].op.clone(), b.operands(node), b.results(node));
-        let is_stateless = !b.graph().has_effect(node, Effect::Write);
+        let is_stateless = !b.graph().has_effect(node, Effect::Read);
         let in_place = match op {
             Op::Terminator(Terminator::Return) => return Ok(None),
             Op::Terminator(Terminator::Yield) => Foreign { effect: Effect::Write, ..foreign("Yield", attrs! {}) },

@@ -10,8 +10,16 @@ const MIN_NORM: f64 = 1e-6;
 
 pub(super) fn recognized<'b>(s: &Site<'_, 'b>) -> Option<Val<'b>> {
     let &y = s.results.first().filter(|y| !s.is_for_runtime() && y.ty().dtype() == Some(DType::F32))?;
+    let in_blocks = |builtin, block: &[usize], x: Val<'b>, margins: Val<'b>| {
+        (block.len() + 2 == x.rank() && x.rank() <= 4).then(|| {
+            let operands = [x, axes(s.b, block), s.b.dims_as(&margins.to_sizes(), &[block.len(), 2], DType::I32)];
+            emit(s.b, builtin, Attrs::default(), &operands, y.ty())
+        })
+    };
     let (builtin, attrs, operands) = match (s.op, s.operands) {
         (Op::Clamp(Clamp { low: Real(0.0), high: Real(1.0) }), &[x]) => (&RELU_0_TO_1, Attrs::default(), vec![x]),
+        (Op::SpaceToBatch(op), &[x, padding]) => return in_blocks(&SPACE_TO_BATCH_ND, &op.block, x, padding),
+        (Op::BatchToSpace(op), &[x, crops]) => return in_blocks(&BATCH_TO_SPACE_ND, &op.block, x, crops),
         (Op::Binary(Binary::Add), &[a, b]) => (&PRELU, Attrs::default(), prelu(a, b).or_else(|| prelu(b, a))?.into()),
         (Op::Binary(Binary::Mul), &[a, b]) => {
             let scaled = |x, factor: Val<'b>| is_norm(root(factor, Unary::Rsqrt)?, x).then_some(x);

@@ -144,7 +144,7 @@ fn apply_to(
     (target, goal): (Target, Goal),
 ) -> Result<()> {
     let (lifter, trusts_sizes) = (&lifter(module, Purpose::Convert), !is_from_file(module));
-    Legalization { lifter, chooses, holds_code, trusts_sizes, target, goal }.run(module, is_wanted)
+    Legalization { lifter, dialects: DIALECTS, chooses, holds_code, trusts_sizes, target, goal }.run(module, is_wanted)
 }
 
 fn is_from(dialects: &[&str], graph: &Graph, node: Node) -> bool {
