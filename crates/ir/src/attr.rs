@@ -188,6 +188,7 @@ impl Attr {
             Attr::String(text) => error!("the attribute '{name}' cannot be \"{}\"", text.escape_ascii()),
             Attr::Keyword(_, word) => error!("the attribute '{name}' cannot be {word}"),
             Attr::Int(value, _) => error!("the attribute '{name}' cannot be {value}"),
+            Attr::Opaque(_) => error!(Unsupported: "the attribute '{name}' cannot be read"),
             _ => error!("the attribute '{name}' has a value of the wrong kind"),
         })
     }

@@ -32,13 +32,31 @@ impl fmt::Display for Loc {
 pub struct Error {
     pub message: String,
     pub loc: Loc,
+    pub fault: Fault,
+}
+
+/// What an error says about the op that it is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// It is wrong, whatever else is learned.
+    Invalid,
+    /// Its operands differ in their element types, which some dialects overlook.
+    MixedTypes,
+    /// A rank or a value must be known first.
+    Unknown,
+    /// It may be right, but is beyond what is converted.
+    Unsupported,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub fn new(message: impl fmt::Display) -> Error {
-        Error { message: message.to_string(), loc: Loc::Unknown }
+        Error { message: message.to_string(), loc: Loc::Unknown, fault: Fault::Invalid }
+    }
+
+    pub fn with_fault(self, fault: Fault) -> Error {
+        Error { fault, ..self }
     }
 
     /// Says where it happened, unless a closer place is known already.
@@ -69,9 +87,10 @@ impl<T, E: fmt::Display> Context<T> for Result<T, E> {
     }
 }
 
-/// Makes an [`Error`] as `format!` makes a string.
+/// Makes an [`Error`] as `format!` makes a string. Its [`Fault`] may come first: `error!(Unknown: "no rank")`.
 #[macro_export]
 macro_rules! error {
+    ($fault:ident: $($message:tt)+) => { $crate::error!($($message)+).with_fault($crate::Fault::$fault) };
     ($($message:tt)+) => { $crate::Error::new(format_args!($($message)+)) };
 }
 

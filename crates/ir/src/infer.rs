@@ -84,7 +84,7 @@ impl<'a> Infer<'a> {
 pub(crate) fn tracked_len(ty: &Type) -> Result<usize> {
     let (dtype, shape) = ty.ranked()?;
     let count = shape.iter().product::<Dim>().as_size().filter(|&count| count <= MAX_TRACKED && dtype.is_integer());
-    count.ok_or_else(|| error!("expected a fixed number of integers, at most {MAX_TRACKED}, but found {ty}"))
+    count.ok_or_else(|| error!(Unknown: "expected a fixed number of integers, at most {MAX_TRACKED}, but found {ty}"))
 }
 
 impl<'a> Ranked<'a> {
@@ -106,14 +106,14 @@ impl<'a> Ranked<'a> {
     }
 
     pub fn require(self, allowed: impl Fn(DType) -> bool) -> Result<Self> {
-        ensure!(allowed(self.dtype), "an operand cannot be {}", self.dtype);
+        ensure!(allowed(self.dtype), Unsupported: "an operand cannot be {}", self.dtype);
         Ok(self)
     }
 
     pub fn require_dtype_of(self, other: Ranked) -> Result<Self> {
         ensure!(
             self.dtype == other.dtype,
-            "the operands must have one type, but are {} and {}",
+            MixedTypes: "the operands must have one type, but are {} and {}",
             other.dtype,
             self.dtype
         );

@@ -4,6 +4,7 @@
 //! meaning by lifting them into the core during a [`rebuild`]; all analysis is written once, on the core, against the
 //! [`Builder`].
 
+pub mod allowed;
 mod attr;
 mod builder;
 mod cost;
@@ -29,10 +30,10 @@ pub use builder::{Builder, Lower, Operand, Val};
 pub use cost::Cost;
 pub use dialect::{Dialect, Dialects, Role, Supposing};
 pub use dim::{Atom, Dim, MAX_SIZE, Symbol, Term};
-pub use error::{Context, Error, Loc, Result};
+pub use error::{Context, Error, Fault, Loc, Result};
 pub use eval::{Evaluator, Observer};
 pub use graph::{Block, Graph, Node, Place, Value, ValueMap};
-pub use infer::{Infer, MAX_RANK, broadcast_shapes};
+pub use infer::{Infer, MAX_RANK, RegionType, broadcast_shapes};
 pub use lifts::Results;
 pub use module::{BLOCKS, FUNCTION_TYPE, Function, Layout, Member, Module, NO_BODY, SUCCESSORS, Signature, Variable};
 pub use op::{CoreOp, Effect, Foreign, Op, OpKind, Spelled};

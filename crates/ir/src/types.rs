@@ -126,7 +126,7 @@ impl Type {
     pub fn ranked(&self) -> Result<(DType, &Shape)> {
         match (self.dtype(), self.shape()) {
             (Some(dtype), Some(shape)) => Ok((dtype, shape)),
-            (Some(_), None) => bail!("the rank of an operand is not known"),
+            (Some(_), None) => bail!(Unknown: "the rank of an operand is not known"),
             (None, _) => bail!("expected a tensor, but found {self}"),
         }
     }
@@ -202,15 +202,16 @@ impl Type {
         Some(Type::Tensor(element, shape))
     }
 
+    /// Whether one shape could be that of both.
+    pub fn has_shape_like(&self, other: &Type) -> bool {
+        let dim = |(a, b): (&Dim, &Dim)| a.as_const().zip(b.as_const()).is_none_or(|(a, b)| a == b);
+        self.shape().zip(other.shape()).is_none_or(|(a, b)| a.len() == b.len() && a.iter().zip(b.iter()).all(dim))
+    }
+
     /// Whether one value could have both types.
     pub fn is_compatible(&self, other: &Type) -> bool {
-        let dim = |a: &Dim, b: &Dim| a.as_const().zip(b.as_const()).is_none_or(|(a, b)| a == b);
-        let shape = |a: &Option<Shape>, b: &Option<Shape>| match (a, b) {
-            (Some(a), Some(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| dim(a, b)),
-            _ => true,
-        };
         match (self, other) {
-            (Type::Tensor(x, a), Type::Tensor(y, b)) => x.stores_like(y) && shape(a, b),
+            (Type::Tensor(x, _), Type::Tensor(y, _)) => x.stores_like(y) && self.has_shape_like(other),
             _ => self == other,
         }
     }

@@ -1,5 +1,6 @@
 //! StableHLO, with its other spellings `mhlo` and `chlo`.
 
+mod allowed;
 mod bytecode;
 mod conv_axes;
 mod dialect;
@@ -8,6 +9,7 @@ mod lift;
 mod lower;
 mod syntax;
 
+pub use allowed::check;
 pub use bytecode::{read_bytecode, write_artifact};
 pub use conv_axes::{read_conv_axes, spell_conv_axes};
 pub use dialect::DIALECTS;

@@ -1,5 +1,6 @@
 //! TensorFlow: its files are read into the `tf` dialect, and its ops are lifted into the core.
 
+mod allowed;
 mod dialect;
 mod holders;
 mod lift;
@@ -9,6 +10,7 @@ mod read;
 mod spec;
 mod syntax;
 
+pub use allowed::{check, check_executor, check_saved_model};
 pub use dialect::DIALECTS;
 pub use holders::refine_holders;
 pub use lift::{Lifter, lift, supported_ops};

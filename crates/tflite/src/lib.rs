@@ -1,5 +1,6 @@
 //! LiteRT: `.tflite` files are read into the `tfl` dialect and written from it, and its ops are lifted and lowered.
 
+mod allowed;
 mod archive;
 mod builtins;
 mod dialect;
@@ -15,6 +16,7 @@ mod syntax;
 mod targets;
 mod write;
 
+pub use allowed::{check, check_for_runtime};
 pub use dialect::{DIALECTS, is_from_file};
 pub use lift::{Lifter, Purpose, initializer, is_plain, variables};
 pub use lower::{Lowered, lower, lower_in_place};

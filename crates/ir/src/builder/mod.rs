@@ -186,10 +186,10 @@ impl Builder {
         let regions: Vec<_> = regions.iter().map(|&region| RegionType::of(&self.graph(), region)).collect();
         let results = core.infer(&Infer { operands: &types, regions: &regions, facts: &OperandFacts(operands) })?;
         for ty in &results {
-            ensure!(ty.dims().count() <= MAX_RANK, "a tensor cannot have more than {MAX_RANK} axes");
+            ensure!(ty.dims().count() <= MAX_RANK, Unsupported: "a tensor cannot have more than {MAX_RANK} axes");
             ensure!(ty.dims().all(|dim| dim.bounds().1 >= 0), "the result, {ty}, has a negative size");
             let fits = |(dtype, shape): (DType, Vec<usize>)| Tensor::size_of(dtype, &shape).is_some();
-            ensure!(ty.dtype().zip(ty.static_shape()).is_none_or(fits), "the result, {ty}, is too large");
+            ensure!(ty.dtype().zip(ty.static_shape()).is_none_or(fits), Unsupported: "the result, {ty}, is too large");
         }
         Ok(results)
     }

@@ -48,7 +48,7 @@ impl Builder {
         }
         if let Some(constants) = values.iter().map(Dim::as_const).collect::<Option<Vec<i64>>>() {
             let wide = dtype == DType::I32 && constants.iter().any(|&value| i32::try_from(value).is_err());
-            crate::ensure!(!wide, "the sizes {constants:?} do not fit int32");
+            crate::ensure!(!wide, Unsupported: "the sizes {constants:?} do not fit int32");
             return Ok(self.constant(Tensor::new(shape, constants).cast(dtype)));
         }
         let mut symbols = Vec::new();
@@ -62,7 +62,7 @@ impl Builder {
                 .borrow()
                 .origin(symbol)
                 .filter(ready)
-                .ok_or_else(|| error!("{} is not known here", symbol.name))
+                .ok_or_else(|| error!(Unknown: "{} is not known here", symbol.name))
         });
         let (operands, sources): (Vec<_>, _) =
             origins.map(|origin| origin.map(|(v, s)| (self.val(v), s))).collect::<Result<_>>()?;

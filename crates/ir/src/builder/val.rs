@@ -124,13 +124,15 @@ impl<'b> Val<'b> {
     /// The elements of an operand that must be a constant of integers. `what` names it in the error.
     pub fn to_ints(self, what: &str) -> Result<Vec<i64>> {
         let value = self.constant().filter(|value| value.dtype().is_integer() && value.len() <= 1 << 16);
-        value.map(|value| value.values().into_owned()).ok_or_else(|| error!("{what} must be constant integers"))
+        value
+            .map(|value| value.values().into_owned())
+            .ok_or_else(|| error!(Unknown: "{what} must be constant integers"))
     }
 
     pub fn to_int(self, what: &str) -> Result<i64> {
         match self.to_ints(what).as_deref() {
             Ok(&[only]) => Ok(only),
-            _ => Err(error!("{what} must be one constant integer")),
+            _ => Err(error!(Unknown: "{what} must be one constant integer")),
         }
     }
 }

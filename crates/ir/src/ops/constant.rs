@@ -112,7 +112,7 @@ impl CoreOp for Iota {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [count] = cx.tensors()?;
         count.require_rank(0)?;
-        ensure!(is_number(self.dtype), "cannot count in {}", self.dtype);
+        ensure!(is_number(self.dtype), Unsupported: "cannot count in {}", self.dtype);
         Ok(vec![Type::tensor(self.dtype, cx.sizes(0)?)])
     }
 

@@ -345,7 +345,7 @@ op! {
 impl CoreOp for Cast {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x] = cx.tensors()?;
-        ensure!((x.dtype == DType::String) == (self.to == DType::String), "cannot cast {} to {}", x.dtype, self.to);
+        ensure!((x.dtype == DType::String) == (self.to == DType::String), Unsupported: "cannot cast {} to {}", x.dtype, self.to);
         Ok(vec![Type::tensor(self.to, x.shape)])
     }
 

@@ -101,7 +101,7 @@ impl CoreOp for ArgReduce {
     fn infer(&self, cx: &Infer) -> Result<Vec<Type>> {
         let [x] = cx.tensors()?;
         let mut shape = x.require(is_ordered)?.require_axes(&[self.axis])?.shape.to_vec();
-        ensure!(shape.remove(self.axis) != Dim::ZERO, "axis {} of {} is empty", self.axis, x.ty());
+        ensure!(shape.remove(self.axis) != Dim::ZERO, Unsupported: "axis {} of {} is empty", self.axis, x.ty());
         Ok(vec![Type::tensor(DType::I32, shape)])
     }
 

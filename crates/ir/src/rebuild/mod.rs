@@ -223,7 +223,7 @@ impl<'a, 'b> Site<'a, 'b> {
     pub fn delegate(&self, name: SmolStr, attrs: Attrs, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         let op = Foreign { name, attrs, effect: self.op.effect() }.into();
         let site = Site { op: &op, operands, ..*self };
-        self.frame.translate.translate(&site).unwrap_or_else(|| Err(Error::new(UNSUPPORTED)))
+        self.frame.translate.translate(&site).unwrap_or_else(|| Err(error!(Unsupported: "{UNSUPPORTED}")))
     }
 
     /// The same node, on other operands.

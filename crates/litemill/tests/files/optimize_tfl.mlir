@@ -52,11 +52,11 @@ func.func @needless_ones(%x: tensor<3xf32>) -> tensor<1x12xf32> {
 }
 
 // As core ops, each of the first three would come back as several. The tile is not needed.
-func.func @no_more_ops(%x: tensor<2x3xf32>, %row: tensor<1x7xf32>) -> tensor<2x2x7xf32> {
+func.func @no_more_ops(%x: tensor<2x3xf32>, %row: tensor<1x7xf32>, %slope: tensor<7xf32>) -> tensor<2x2x7xf32> {
   %amounts = arith.constant dense<[[0, 0], [2, 2]]> : tensor<2x2xi32>
   %times = arith.constant dense<[2, 1]> : tensor<2xi32>
   %mirrored = "tfl.mirror_pad"(%x, %amounts) {mode = #tfl<mirror_pad_attr REFLECT>} : (tensor<2x3xf32>, tensor<2x2xi32>) -> tensor<2x7xf32>
-  %bent = "tfl.prelu"(%mirrored, %row) : (tensor<2x7xf32>, tensor<1x7xf32>) -> tensor<2x7xf32>
+  %bent = "tfl.prelu"(%mirrored, %slope) : (tensor<2x7xf32>, tensor<7xf32>) -> tensor<2x7xf32>
   %both = "tfl.pack"(%mirrored, %bent) {axis = 0 : i32, values_count = 2 : i32} : (tensor<2x7xf32>, tensor<2x7xf32>) -> tensor<2x2x7xf32>
   %rows = "tfl.tile"(%row, %times) : (tensor<1x7xf32>, tensor<2xi32>) -> tensor<2x7xf32>
   %y = "tfl.maximum"(%both, %rows) : (tensor<2x2x7xf32>, tensor<2x7xf32>) -> tensor<2x2x7xf32>

@@ -8,7 +8,10 @@ use super::prelude::*;
 /// The same bits as an integer.
 fn as_integer(x: Val, signed: bool) -> Val {
     let to = DType::integer(x.dtype().bits(), signed);
-    to.map_or_else(|| x.builder().fail(error!("no integer is as wide as {}", x.dtype())), |to| x.apply(Bitcast { to }))
+    to.map_or_else(
+        || x.builder().fail(error!(Unsupported: "no integer is as wide as {}", x.dtype())),
+        |to| x.apply(Bitcast { to }),
+    )
 }
 
 /// Integers that are in the order of the numbers, in which -0 is below 0, and NaN is at the end that its sign says.

@@ -59,7 +59,7 @@ fn custom_call<'b>(n: &Node<'_, 'b>) -> Values<'b> {
             sliding.reduce(Combiner::Function(n, callee(n)?), inputs, initial)?
         }
         ("ApproxTopK" | "stablehlo.dynamic_approx_top_k", operands) => {
-            ensure!(n.flag("aggregate_to_topk")?, "only the form that aggregates to the top k is supported");
+            ensure!(n.flag("aggregate_to_topk")?, Unsupported: "only the form that aggregates to the top k is supported");
             let k =
                 operands.last().filter(|_| operands.len() % 2 == 1).map_or_else(|| n.attr("top_k"), |k| Ok(size(k)))?;
             sorting::sort(
@@ -73,7 +73,7 @@ fn custom_call<'b>(n: &Node<'_, 'b>) -> Values<'b> {
             if let Some(name) =
                 routine.strip_prefix("lapack_").and_then(|name| name.get(1..)?.strip_suffix("_ffi")) =>
         {
-            lapack(n, name).unwrap_or_else(|| bail!("LAPACK's {routine} is not supported"))?
+            lapack(n, name).unwrap_or_else(|| bail!(Unsupported: "LAPACK's {routine} is not supported"))?
         }
         (name, operands) => {
             let known = n.lift_as(name, operands).filter(|_| !name.ends_with("custom_call"));

@@ -24,7 +24,7 @@ pub fn constant<'b>(n: &Node<'_, 'b>) -> Result<Val<'b>> {
         Attr::Int(value, _) => n.b.scalar(dtype, value),
         Attr::Float(value, _) => n.b.scalar(dtype, value.0),
         Attr::Bool(value) => n.b.scalar(dtype, value),
-        _ => bail!("its data was left out of the file; print the module with its large constants"),
+        _ => bail!(Unknown: "its data was left out of the file; print the module with its large constants"),
     })
 }
 

@@ -41,7 +41,7 @@ fn ragged_dot<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: Val<'b>, sizes: Val<'b>
     let (&[ragged], &[group], 1) =
         (&n.axes("lhs_ragged_dimensions")?[..], &n.axes("rhs_group_dimensions")?[..], sizes.rank())
     else {
-        bail!("only rows can be ragged, and alike in the whole batch")
+        bail!(Unsupported: "only rows can be ragged, and alike in the whole batch")
     };
     // Each row is copied into its group and zeroed in the others, so the groups are one more axis to contract.
     let [first, end] = [true, false].map(|exclusive| sizes.apply(CumSum { axis: 0, exclusive, reverse: false }));

@@ -64,6 +64,12 @@ pub fn supported_ops() -> impl Iterator<Item = (&'static str, Vec<&'static str>)
     FAMILIES.iter().map(move |(title, rows)| (*title, names(rows)))
 }
 
+/// Whether an op, named without its dialect, has a lift that needs nothing but its own operands and regions.
+pub fn is_computation(op: &str) -> bool {
+    let mut others = [control::LIFTS, calls::LIFTS].into_iter().flatten();
+    OPS.contains_key(op) && !others.any(|(names, _)| names.contains(&op))
+}
+
 /// Lifts StableHLO's ops during a rebuild.
 #[derive(Clone, Copy, Default)]
 pub struct Lifter {
@@ -79,7 +85,9 @@ impl Translate for Lifter {
             return division::lift(&node).map(Ok);
         }
         if COLLECTIVES.iter().any(|name| node.short_name().starts_with(name)) && op.name.contains("hlo.") {
-            return Some(Err(error!("it exchanges data between devices; export the model for one device")));
+            return Some(Err(
+                error!(Unsupported: "it exchanges data between devices; export the model for one device"),
+            ));
         }
         let lift = find(&op.name)?;
         Some(lift_quantized(&node, lift).and_then(|results| conform(&node, results)))

@@ -28,7 +28,7 @@ pub fn computed_dtype(ty: &Type) -> Result<DType> {
         Type::Tensor(element, _) | Type::Bare(element) => litemill_mlir::spelling::stored(element),
         _ => None,
     }
-    .ok_or_else(|| error!("expected a tensor of numbers, but found {ty}"))
+    .ok_or_else(|| error!(Unsupported: "expected a tensor of numbers, but found {ty}"))
 }
 
 impl<'a, 'b> Node<'a, 'b> {
@@ -65,7 +65,7 @@ impl<'a, 'b> Node<'a, 'b> {
         self.attrs
             .iter()
             .find(is_unread)
-            .map_or(Ok(()), |(name, _)| Err(error!("the attribute '{name}' cannot be read")))?;
+            .map_or(Ok(()), |(name, _)| Err(error!(Unsupported: "the attribute '{name}' cannot be read")))?;
         self.attr_or(name, Vec::new())
     }
 
@@ -100,7 +100,9 @@ impl<'a, 'b> Node<'a, 'b> {
     /// The shape of a result, which the op has no other way to tell.
     pub fn shape(&self, result: usize) -> Result<Vec<litemill_ir::Dim>> {
         let ty = self.declared(result)?;
-        ty.static_shape().map(|_| ty.dims().cloned().collect()).ok_or_else(|| error!("its result cannot be {ty}"))
+        ty.static_shape()
+            .map(|_| ty.dims().cloned().collect())
+            .ok_or_else(|| error!(Unknown: "its result cannot be {ty}"))
     }
 
     pub fn declared_operands(&self) -> impl Iterator<Item = &'a Type> + use<'a> {

@@ -12,7 +12,8 @@ fn joined<'b>(words: [Val<'b>; 2]) -> Val<'b> {
 /// XLA fills the two halves of one axis with the two words of each draw: the first even axis, else the longest.
 fn threefry_words<'b>(shape: &[Dim], draw: impl FnOnce(&Dim) -> [Val<'b>; 2]) -> Result<(Val<'b>, Dim)> {
     let sizes = shape.iter().map(Dim::as_size).collect::<Option<Vec<_>>>().filter(|sizes| !sizes.is_empty());
-    let sizes = sizes.or(shape.is_empty().then(|| vec![1])).ok_or_else(|| error!("Threefry needs a fixed shape"))?;
+    let sizes =
+        sizes.or(shape.is_empty().then(|| vec![1])).ok_or_else(|| error!(Unknown: "Threefry needs a fixed shape"))?;
     let longest = (0..sizes.len()).rev().max_by_key(|&axis| sizes[axis]).unwrap_or_default();
     let axis = sizes.iter().position(|size| size % 2 == 0).unwrap_or(longest);
     let [outer, inner] = [&sizes[..axis], &sizes[axis + 1..]].map(|run| run.iter().product::<Dim>());
@@ -46,7 +47,8 @@ pub fn generate<'b>(n: &Node<'_, 'b>, state: Val<'b>, shape: &[Dim]) -> Result<[
             if is_wide { bits.reshape(&dims![needed.floor_div(2), 2]).apply(Bitcast { to: DType::I64 }) } else { bits };
         (bits, advanced(counter, needed.ceil_div(4).like(key)))
     };
-    let integer = DType::integer(dtype.bits(), true).ok_or_else(|| error!("the bits cannot be {dtype}"))?;
+    let integer =
+        DType::integer(dtype.bits(), true).ok_or_else(|| error!(Unsupported: "the bits cannot be {dtype}"))?;
     let next = b.stack(&[key, counter[0], counter[1]][..length], 0).apply(Bitcast { to: DType::U64 });
     Ok([next, bits.reshape(shape).cast(integer).apply(Bitcast { to: dtype })])
 }

@@ -17,7 +17,10 @@ fn broadcast(shapes: &[Val]) -> Result<Vec<Dim>> {
 fn comparison(n: &Node) -> Result<Compare> {
     use Compare::*;
     let signed = [Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual];
-    signed.get(n.attr::<usize>("predicate")?).copied().ok_or_else(|| error!("only signed comparisons are supported"))
+    signed
+        .get(n.attr::<usize>("predicate")?)
+        .copied()
+        .ok_or_else(|| error!(Unsupported: "only signed comparisons are supported"))
 }
 
 lifts!(match op {

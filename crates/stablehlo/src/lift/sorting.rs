@@ -79,7 +79,7 @@ fn mirrors<'b>(a: Val<'b>, b: Val<'b>, arguments: &[Val<'b>], budget: &mut usize
 lifts!(match op {
     sort => |n, [ref inputs @ ..]| sort(Combiner::Region(n, 0), inputs, n.attr_or("dimension", -1)?, None)?,
     top_k | topk => |n, [x]| {
-        ensure!(n.attr_or("largest", true)?, "only the largest can be taken");
+        ensure!(n.attr_or("largest", true)?, Unsupported: "only the largest can be taken");
         top_k(x, n.attr::<usize>("k")?)?
     },
 });

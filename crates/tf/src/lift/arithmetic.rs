@@ -26,7 +26,7 @@ fn equality<'b>(n: &Node<'_, 'b>, compare: Compare, a: Val<'b>, b: Val<'b>) -> R
         let sure = left.iter().rev().zip(right.iter().rev()).all(|(a, b)| a == b || *a == Dim::ONE || *b == Dim::ONE);
         ensure!(
             sure,
-            "the rank of its result depends on whether {left:?} and {right:?} broadcast; fix them with --input-shape"
+            Unknown: "the rank of its result depends on whether {left:?} and {right:?} broadcast; fix them with --input-shape"
         );
     }
     Ok(a.binary(compare, b))
@@ -118,7 +118,7 @@ lifts!(match op {
             return Ok(vec![x]);
         }
         let narrows = n.dtype(0)?.is_float() && x.dtype().is_float() && n.dtype(0)?.size() < x.dtype().size();
-        ensure!(!(narrows && n.flag("Truncate")?), "a cast that truncates instead of rounding is not supported");
+        ensure!(!(narrows && n.flag("Truncate")?), Unsupported: "a cast that truncates instead of rounding is not supported");
         x.cast(n.dtype(0)?)
     },
     Bitcast => |n, [x]| x.apply(Bitcast { to: n.dtype(0)? }),

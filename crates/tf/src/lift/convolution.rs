@@ -8,7 +8,7 @@ fn is_channels_first(n: &Node) -> Result<bool> {
     match n.attr_or("data_format", SmolStr::from("NHWC"))?.as_str() {
         "NCHW" | "NCDHW" | "CHANNELS_FIRST" => Ok(true),
         "NHWC" | "NDHWC" | "CHANNELS_LAST" => Ok(false),
-        other => bail!("the data format {other} is not supported"),
+        other => bail!(Unsupported: "the data format {other} is not supported"),
     }
 }
 
@@ -41,13 +41,14 @@ pub fn spatial<T: PartialEq + Clone + std::fmt::Debug>(
 ) -> Result<Vec<T>> {
     match &reorder(n, items.clone())?[..] {
         [batch, spatial @ .., channels] if *batch == neutral && *channels == neutral => Ok(spatial.to_vec()),
-        _ => bail!("the {what} {items:?} must leave the batch and the channels alone"),
+        _ => bail!(Unsupported: "the {what} {items:?} must leave the batch and the channels alone"),
     }
 }
 
 /// The window that a node's attributes describe, with these strides.
 pub fn window(n: &Node, strides: Vec<usize>) -> Result<Window> {
     let given = [n.attr_or("dilations", Vec::new())?, n.attr_or("rates", Vec::new())?].concat();
+    ensure!(!strides.contains(&0) && !given.contains(&0), "the strides {strides:?} or dilations {given:?} include 0");
     let strides = spatial(n, "strides", strides, 1)?;
     let dilations = if given.is_empty() { vec![1; strides.len()] } else { spatial(n, "dilations", given, 1)? };
     let padding = match n.attr::<SmolStr>("padding")?.as_str() {
@@ -57,7 +58,7 @@ pub fn window(n: &Node, strides: Vec<usize>) -> Result<Window> {
             let pairs = n.attr::<Vec<usize>>("explicit_paddings")?.as_chunks().0.to_vec();
             Padding::Explicit(spatial(n, "paddings", pairs, [0, 0])?)
         }
-        other => bail!("the padding {other} is not supported"),
+        other => bail!(Unsupported: "the padding {other} is not supported"),
     };
     Ok(Window { strides, dilations, padding })
 }
@@ -77,7 +78,7 @@ fn conv<'b>(n: &Node, x: Val<'b>, filter: Val<'b>) -> Result<Val<'b>> {
 /// A depthwise filter as the filter of a convolution, and its number of groups.
 pub fn depthwise_filter(filter: Val<'_>) -> Result<(Val<'_>, usize)> {
     let [height, width, channels, multiplier] = filter.dims()?;
-    let groups = channels.as_size().ok_or_else(|| error!("the channels of the filter must be known"))?;
+    let groups = channels.as_size().ok_or_else(|| error!(Unknown: "the channels of the filter must be known"))?;
     Ok((filter.reshape(&dims![height, width, 1, channels * multiplier]), groups))
 }
 

@@ -29,7 +29,7 @@ fn range<'b>(start: Val<'b>, limit: Val<'b>, step: Val<'b>) -> Result<Val<'b>> {
 /// The axes that a gradient is summed over to undo broadcasting `own` against `other`: those where `own` is 1.
 fn broadcast_axes<'b>(own: Val<'b>, other: Val<'b>) -> Result<Val<'b>> {
     let (sizes, others) = (own.to_sizes(), other.to_sizes());
-    let rank = sizes.len().max(others.len());
+    let rank = broadcast_shapes(&sizes, &others)?.len();
     let size =
         |shape: &[Dim], axis: usize| (axis + shape.len()).checked_sub(rank).map_or(Dim::ONE, |i| shape[i].clone());
     let mut axes = Vec::new();
@@ -59,9 +59,10 @@ pub fn unbroadcast_shape(axes: Val) -> Option<Vec<Dim>> {
 lifts!(match op {
     Const | HostConst => |n, []| match n.attr("value")? {
         Attr::Tensor(value) => n.b.constant(value),
-        _ => bail!("a constant of this type is not supported"),
+        _ => bail!(Unsupported: "a constant of this type is not supported"),
     },
-    Placeholder | PlaceholderV2 => |_, []| Err::<Val, _>(error!("it needs a value, but is not among the inputs"))?,
+    Placeholder | PlaceholderV2 =>
+        |_, []| Err::<Val, _>(error!(Unknown: "it needs a value, but is not among the inputs"))?,
     Fill => |_, [shape, value]| value.reshape(&[]).broadcast(&shape.to_sizes()),
     Empty => |n, [shape]| n.b.zeros(n.dtype(0)?, &shape.to_sizes()),
     ZerosLike => |_, [x]| if lists::is_list(x) { lists::zeros_like(x)? } else { x.full_like(0) },
@@ -73,7 +74,9 @@ lifts!(match op {
         steps.equal(&last).select(stop, steps * ((stop - start) / last) + start)
     },
     OneHot => |n, [indices, depth, on, off]| {
-        let axis = indices.expand(0).axis(n.attr("axis")?)?;
+        let index = n.attr("axis")?;
+        ensure!(index >= -1, "the axis cannot be {index}");
+        let axis = indices.expand(0).axis(index)?;
         let indices = if indices.dtype().is_index() { indices } else { indices.cast(DType::I32) };
         let classes = n.b.iota(as_size(depth), indices.dtype());
         indices.expand(axis).equal(classes.along(axis, indices.rank() + 1)).select(on, off)

@@ -58,6 +58,7 @@ pub fn compress<'b>(x: Val<'b>, keep: Val<'b>) -> Val<'b> {
 pub fn inner_shape(x: Val, indices: Val) -> Result<Vec<Dim>> {
     x.shape()
         .get(indices.rank()..)
+        .filter(|_| x.shape().iter().zip(indices.shape().iter()).all(|(a, b)| a.equals(b) != Some(false)))
         .map(<[Dim]>::to_vec)
         .ok_or_else(|| error!("{} does not start with {}", x.ty(), indices.ty()))
 }
@@ -84,11 +85,11 @@ lifts!(match op {
         x.binary(Gather { axis: axis_of(x, axis)?, batch_dims: batch_dims(n, indices)? }, index(indices))
     },
     GatherNd => |n, [x, indices]| {
-        ensure!(!n.is("bad_indices_policy", "IGNORE"), "ignoring bad indices is not supported");
+        ensure!(!n.is("bad_indices_policy", "IGNORE"), Unsupported: "ignoring bad indices is not supported");
         x.binary(GatherNd, index(indices))
     },
     ScatterNd => |n, [indices, updates, shape]| {
-        ensure!(!n.is("bad_indices_policy", "IGNORE"), "ignoring bad indices is not supported");
+        ensure!(!n.is("bad_indices_policy", "IGNORE"), Unsupported: "ignoring bad indices is not supported");
         let combine = if updates.dtype() == DType::Bool { Reduction::Max } else { Reduction::Sum };
         scatter(n.b.zeros(updates.dtype(), &shape.to_sizes()), indices, updates, Update::Combine(combine))
     },
@@ -98,7 +99,7 @@ lifts!(match op {
     | TensorScatterMin
     | TensorScatterMax
     | ScatterNdNonAliasingAdd => |n, [x, indices, updates]| {
-        ensure!(!n.is("bad_indices_policy", "IGNORE"), "ignoring bad indices is not supported");
+        ensure!(!n.is("bad_indices_policy", "IGNORE"), Unsupported: "ignoring bad indices is not supported");
         scatter(x, indices, updates, Update::of(n.name))
     },
     InplaceUpdate | InplaceAdd | InplaceSub =>

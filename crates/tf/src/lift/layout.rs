@@ -18,7 +18,7 @@ fn squeeze<'b>(n: &Node<'_, 'b>, x: Val<'b>) -> Result<Val<'b>> {
         match (named.contains(&axis), size.equals(1)) {
             (true, Some(false)) => bail!("axis {axis} of {shape:?} is not 1"),
             (false, None) if named.is_empty() => {
-                bail!("the rank of its result depends on {shape:?}; give it axes, or use --input-shape")
+                bail!(Unknown: "the rank of its result depends on {shape:?}; give it axes, or use --input-shape")
             }
             (true, _) => (),
             (false, is_one) => kept.extend((!named.is_empty() || is_one == Some(false)).then(|| size.clone())),
@@ -29,6 +29,16 @@ fn squeeze<'b>(n: &Node<'_, 'b>, x: Val<'b>) -> Result<Val<'b>> {
 
 fn split<'b>(x: Val<'b>, axis: usize, sizes: &[Dim]) -> Vec<Val<'b>> {
     (0..sizes.len()).map(|i| x.narrow(axis, sizes[..i].iter().sum::<Dim>(), &sizes[i])).collect()
+}
+
+/// A size of -1 takes what the others leave.
+fn part_sizes(sizes: &[Dim], whole: &Dim) -> Result<Vec<Dim>> {
+    let (open, missing) = (sizes.iter().filter(|size| size.bounds().1 < 0).count(), whole - sizes.iter().sum::<Dim>());
+    ensure!(open <= 1, "more than one of the sizes {sizes:?} is negative");
+    let parts = Vec::from_iter(sizes.iter().map(|size| size.wrap_index(&missing)));
+    let fit = parts.iter().all(|part| part.bounds().1 >= 0) && whole.equals(parts.iter().sum::<Dim>()) != Some(false);
+    ensure!(fit, "parts of the sizes {sizes:?} do not make an axis of size {whole}");
+    Ok(parts)
 }
 
 fn concat<'b>(parts: &[Val<'b>], axis: Val<'b>) -> Result<Val<'b>> {
@@ -51,7 +61,12 @@ pub fn as_matrix(x: Val) -> Val {
     x.reshape(&[x.dim(0), x.shape().iter().skip(1).product()])
 }
 
-fn block_of(block: Val) -> Result<Vec<usize>> {
+fn block_of(x: Val, block: Val) -> Result<Vec<usize>> {
+    ensure!(
+        (block.count() + 1).at_most(Dim::from(x.rank())) != Some(false),
+        "{} has too few axes for the block",
+        x.ty()
+    );
     block
         .to_ints("the block shape")?
         .into_iter()
@@ -107,20 +122,20 @@ lifts!(match op {
         split(x, axis, &vec![x.dim(axis).floor_div(count); count])
     },
     SplitV => |_, [x, sizes, axis]| {
-        let (axis, sizes) = (axis_of(x, axis)?, sizes.to_dims());
-        // A size of -1 takes what the others leave.
-        let missing = x.dim(axis) - sizes.iter().sum::<Dim>();
-        split(x, axis, &Vec::from_iter(sizes.iter().map(|size| size.wrap_index(&missing))))
+        let axis = axis_of(x, axis)?;
+        split(x, axis, &part_sizes(&sizes.to_dims(), &x.dim(axis))?)
     },
 
     Pad => |_, [x, amounts]| x.pad(&amounts.to_sizes(), 0),
     PadV2 => |_, [x, amounts, value]| x.pad(&amounts.to_sizes(), value),
     MirrorPad => |n, [x, amounts]| mirror_pad(x, &amounts.to_sizes(), n.is("mode", "REFLECT").into())?,
 
-    SpaceToBatchND => |_, [x, block, padding]| x.binary(SpaceToBatch { block: block_of(block)? }, padding),
-    BatchToSpaceND => |_, [x, block, crops]| x.binary(BatchToSpace { block: block_of(block)? }, crops),
+    SpaceToBatchND => |_, [x, block, padding]| x.binary(SpaceToBatch { block: block_of(x, block)? }, padding),
+    BatchToSpaceND => |_, [x, block, crops]| x.binary(BatchToSpace { block: block_of(x, block)? }, crops),
     SpaceToBatch => |n, [x, padding]| x.binary(SpaceToBatch { block: vec![n.attr("block_size")?; 2] }, padding),
-    BatchToSpace => |n, [x, crops]| x.binary(BatchToSpace { block: vec![n.attr("block_size")?; 2] }, crops),
+    BatchToSpace => |n, [x, crops]| {
+        x.binary(BatchToSpace { block: vec![n.attr("block_size")?; 2] }, crops.reshape(&dims![2, 2]))
+    },
     SpaceToDepth => |n, [x]| {
         let (x, k) = (to_channels_last(n, x)?, n.attr::<usize>("block_size")?);
         let [batch, height, width, depth] = x.dims()?;

@@ -47,6 +47,7 @@ pub fn sums_across_channels<'b>(n: &Node, x: Val<'b>) -> Result<Val<'b>> {
 /// The loss and its gradient.
 fn cross_entropy<'b>(logits: Val<'b>, labels: Val<'b>) -> Result<[Val<'b>; 2]> {
     let [logits, labels] = together([logits, labels])?;
+    logits.dims::<2>()?;
     Ok([-(labels * logits.apply(Softmax { log: true })).sum(&[1]), logits.apply(Softmax { log: false }) - labels])
 }
 

@@ -25,7 +25,7 @@ fn key_and_counter<'b>(seed: Val<'b>) -> [Val<'b>; 2] {
 fn require_philox(method: Val) -> Result<()> {
     const PHILOX: i64 = 1;
     const AUTOMATIC: i64 = 3;
-    ensure!(matches!(method.to_int("the algorithm")?, PHILOX | AUTOMATIC), "only the Philox algorithm is supported");
+    ensure!(matches!(method.to_int("the algorithm")?, PHILOX | AUTOMATIC), Unsupported: "only the Philox algorithm is supported");
     Ok(())
 }
 

@@ -79,7 +79,7 @@ lifts!(match op {
     TopK => |n, [x]| top_k(x, n.attr::<usize>("k")?)?,
     ApproxTopK => |n, [x]| {
         let (axis, last) = (x.axis(n.attr("reduction_dimension")?)?, x.axis(-1)?);
-        ensure!(n.flag("aggregate_to_topk")?, "only the form that aggregates to the top k is supported");
+        ensure!(n.flag("aggregate_to_topk")?, Unsupported: "only the form that aggregates to the top k is supported");
         let turn = |x| if n.flag("is_max_k").unwrap_or(true) { x } else { flip(x) };
         let [values, positions] = top_k(turn(x).move_axis(axis, last), n.attr::<usize>("k")?)?;
         [turn(values), positions].map(|result| result.move_axis(last, axis))

@@ -13,7 +13,7 @@ fn shapes<'b>(stack: Val<'b>) -> Result<Val<'b>> {
 }
 
 fn open<'b>(n: &Node<'_, 'b>) -> Result<Val<'b>> {
-    ensure!(n.attr::<SmolStr>("stack_name")?.is_empty(), "a stack with a name is not supported");
+    ensure!(n.attr::<SmolStr>("stack_name")?.is_empty(), Unsupported: "a stack with a name is not supported");
     let stack = handle(n)?;
     for (variable, dtype) in [(stack, n.attr("elem_type")?), (shapes(stack)?, DType::I32)] {
         let empty = Tensor::scalar(dtype, 0).broadcast(&[0]);

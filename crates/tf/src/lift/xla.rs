@@ -36,7 +36,7 @@ fn conv<'b>(n: &Node, [x, filter, strides, padding, spacing, dilations, groups]:
 
 fn gather<'b>(n: &Node, x: Val<'b>, starts: Val<'b>, sizes: &[Dim]) -> Result<Val<'b>> {
     let axes: GatherAxes = axes(n)?;
-    ensure!(axes.batching.is_empty(), "batching axes are not supported");
+    ensure!(axes.batching.is_empty(), Unsupported: "batching axes are not supported");
     let windows = Windows {
         offsets: order(&[&axes.offsets]),
         collapsed: order(&[&axes.collapsed]),

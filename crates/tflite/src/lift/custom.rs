@@ -40,7 +40,7 @@ fn decode<'b>(options: &Attrs, offsets: Val<'b>, anchors: Val<'b>) -> Result<Val
 
 /// The boxes that survive, their classes, their scores, and how many they are.
 fn detect<'b>(n: &Node<'_, 'b>, options: &Attrs, boxes: Val<'b>, scores: Val<'b>) -> Values<'b> {
-    ensure!(options.get::<i64>("max_classes_per_detection")? == 1, "a box with several classes is not supported");
+    ensure!(options.get::<i64>("max_classes_per_detection")? == 1, Unsupported: "a box with several classes is not supported");
     let (b, classes, most) = (n.b, options.get::<usize>("num_classes")?, options.get::<usize>("max_detections")?);
     // Any class before these is the background. A score may be equal to the threshold, which in TensorFlow it may not.
     let scores = scores.narrow(1, scores.dim(1) - classes, classes);

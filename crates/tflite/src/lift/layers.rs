@@ -28,7 +28,7 @@ pub fn dense<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: usize) -> Result<Val<'b>
 }
 
 fn fully_connected<'b>(n: &Node<'_, 'b>, weights: Val<'b>) -> Result<Val<'b>> {
-    ensure!(n.is("weights_format", "DEFAULT"), "shuffled weights are not supported");
+    ensure!(n.is("weights_format", "DEFAULT"), Unsupported: "shuffled weights are not supported");
     let [_, depth] = weights.dims()?;
     // Text may say with the type of the result alone that the axes stay. In a file, that type may be stale.
     let declared = n.declared()?.shape().filter(|_| !is_from_file(n.site.module())).map(|shape| shape.len());

@@ -80,7 +80,7 @@ pub fn is_lifted(op: &str) -> bool {
 }
 
 fn lift<'b>(n: &Node<'_, 'b>) -> Result<Vec<Val<'b>>> {
-    let lift = *BY_NAME.get(n.name).ok_or_else(|| error!("this op is not supported"))?;
+    let lift = *BY_NAME.get(n.name).ok_or_else(|| error!(Unsupported: "this op is not supported"))?;
     let is_in =
         |rows: &[Row]| rows.iter().flat_map(|(names, _)| *names).any(|own| own.trim_start_matches("r#") == n.name);
     if is_in(constants::LIFTS) || is_in(state::LIFTS) { lift(n) } else { quantized::lift(n, lift) }

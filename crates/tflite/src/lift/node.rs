@@ -74,13 +74,13 @@ impl<'a, 'b> Node<'a, 'b> {
             "RELU6" => x.clamp(0.0, 6.0),
             "RELU_N1_TO_1" => x.clamp(-1.0, 1.0),
             "TANH" => x.tanh(),
-            other => bail!("the activation {other} is not supported"),
+            other => bail!(Unsupported: "the activation {other} is not supported"),
         })
     }
 
     /// Applies that of any other op, whose kernel can only clamp.
     pub fn fused(&self, x: Val<'b>) -> Result<Val<'b>> {
-        ensure!(!self.is(ACTIVATION, "TANH"), "LiteRT cannot fuse TANH into it");
+        ensure!(!self.is(ACTIVATION, "TANH"), Unsupported: "LiteRT cannot fuse TANH into it");
         self.activate(x)
     }
 }

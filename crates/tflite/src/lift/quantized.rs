@@ -89,7 +89,7 @@ fn blockwise<'b>(x: Val<'b>, details: &Attrs, kind: i32) -> Result<Val<'b>> {
     let (b, size) = (x.builder(), details.get::<usize>("block_size").unwrap_or(0));
     ensure!(
         kind == 2 && size > 0 && details.find("block_shape").is_none(),
-        "its kind of quantization is not supported"
+        Unsupported: "its kind of quantization is not supported"
     );
     let blocks = x.count().floor_div(size);
     let each = |tensor: Attrs| Ok(b.constant(tensor.get("value")?).cast(DType::F32).reshape(&dims![&blocks, 1]));
@@ -149,7 +149,7 @@ pub fn layer<'b>(
 pub fn dynamic<'b>(n: &Node<'_, 'b>, x: Val<'b>, weights: usize, axes: &[usize], asymmetric: bool) -> Result<Val<'b>> {
     let is_float = n.declared()?.quantization().is_none() && n.dtype()?.is_float();
     let Some(own) = grid(n, weights).filter(|_| is_float) else { return Ok(x) };
-    ensure!(own.storage.is_signed(), "floats with weights of {} are not supported", own.storage);
+    ensure!(own.storage.is_signed(), Unsupported: "floats with weights of {} are not supported", own.storage);
     if n.purpose != Purpose::Run {
         return Ok(x);
     }

@@ -68,7 +68,7 @@ fn rnn<'b>(n: &Node<'_, 'b>, first: usize, backwards: bool) -> Result<Val<'b>> {
 fn lstm<'b>(n: &Node<'_, 'b>, first: usize, states: [usize; 2], norms: &[Val<'b>], backwards: bool) -> Result<Val<'b>> {
     ensure!(
         !n.is("kernel_type", "BASIC") && !n.flag("diagonal_recurrent_tensors"),
-        "its kind of cell is not supported"
+        Unsupported: "its kind of cell is not supported"
     );
     let (operand, is_integer) = (|index: usize| given(n.operands.get(first + index)), grid(n, 0).is_some());
     let extras: Vec<Attrs> = n.attr("intermediates").unwrap_or_default();
@@ -122,7 +122,7 @@ fn normalize(x: Val, is_integer: bool) -> Val {
 
 /// `rest` are the operands for a second input.
 fn both_ways<'b>(n: &Node<'_, 'b>, rest: &[Val<'b>], run: impl Fn(bool) -> Result<Val<'b>>) -> Values<'b> {
-    ensure!(given(rest.first()).is_none(), "an auxiliary input is not supported");
+    ensure!(given(rest.first()).is_none(), Unsupported: "an auxiliary input is not supported");
     let both = vec![run(false)?, run(true)?];
     Ok(if n.flag("merge_outputs") { vec![n.b.concat(&both, 2)] } else { both })
 }

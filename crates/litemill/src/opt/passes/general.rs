@@ -40,6 +40,12 @@ pub const PASSES: &[Pass] = &[
         about: "replace calls by the bodies of their functions",
         run: Run::InPlace(|module| in_place::inline(module, DIALECTS)),
     },
+    Pass {
+        name: "tfl-runtime-verify",
+        aliases: &[],
+        about: "check that LiteRT has kernels for the types and ranks of tfl ops",
+        run: Run::Remarks(|module| crate::opt::verify::verify_for_runtime(module).map(|()| Vec::new())),
+    },
 ];
 
 fn infer_shapes(module: &mut Module) -> Result<()> {
