@@ -56,17 +56,27 @@ impl Hash for Real {
     }
 }
 
-/// Attributes by name, in the order of their names.
+/// Attributes by name, in the order of their names. Copies share them until one is changed, and none take no memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Attrs(Vec<(SmolStr, Attr)>);
+pub struct Attrs(Option<Arc<Vec<(SmolStr, Attr)>>>);
 
 impl Attrs {
+    fn entries(&self) -> &[(SmolStr, Attr)] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    fn edit<T>(&mut self, change: impl FnOnce(&mut Vec<(SmolStr, Attr)>) -> T) -> T {
+        let answer = change(Arc::make_mut(self.0.get_or_insert_default()));
+        self.0.take_if(|entries| entries.is_empty());
+        answer
+    }
+
     fn search(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(own, _)| own.as_str().cmp(name))
+        self.entries().binary_search_by(|(own, _)| own.as_str().cmp(name))
     }
 
     pub fn find(&self, name: &str) -> Option<&Attr> {
-        self.search(name).ok().map(|index| &self.0[index].1)
+        self.search(name).ok().map(|index| &self.entries()[index].1)
     }
 
     /// Reads an attribute that must be there.
@@ -77,8 +87,8 @@ impl Attrs {
     pub fn set(&mut self, name: impl Into<SmolStr>, value: impl AttrValue) {
         let name = name.into();
         match self.search(&name) {
-            Ok(index) => self.0[index].1 = value.to_attr(),
-            Err(index) => self.0.insert(index, (name, value.to_attr())),
+            Ok(index) => self.edit(|entries| entries[index].1 = value.to_attr()),
+            Err(index) => self.edit(|entries| entries.insert(index, (name, value.to_attr()))),
         }
     }
 
@@ -87,30 +97,32 @@ impl Attrs {
         if self.is_empty() {
             *self = more;
         } else if !more.is_empty() {
-            *self = more.0.into_iter().chain(self.0.drain(..)).collect();
+            *self = more.entries().iter().chain(self.entries()).cloned().collect();
         }
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Attr> {
-        self.search(name).ok().map(|index| self.0.remove(index).1)
+        self.search(name).ok().map(|index| self.edit(|entries| entries.remove(index).1))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&SmolStr, &Attr)> {
-        self.0.iter().map(|(name, attr)| (name, attr))
+        self.entries().iter().map(|(name, attr)| (name, attr))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
     }
 
     /// The functions that these attributes name, at any depth.
     pub fn functions(&self) -> Vec<&SmolStr> {
-        self.0.iter().flat_map(|(_, attr)| attr.functions()).collect()
+        self.iter().flat_map(|(_, attr)| attr.functions()).collect()
     }
 
     /// Gives each function that they name the name that `rename` answers with, if any.
     pub fn rename_functions(&mut self, rename: &impl Fn(&str) -> Option<SmolStr>) {
-        self.0.iter_mut().for_each(|(_, attr)| attr.rename_functions(rename));
+        if !self.functions().is_empty() {
+            self.edit(|entries| entries.iter_mut().for_each(|(_, attr)| attr.rename_functions(rename)));
+        }
     }
 }
 
@@ -120,7 +132,7 @@ impl FromIterator<(SmolStr, Attr)> for Attrs {
         let mut entries: Vec<_> = entries.into_iter().collect();
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|a, b| a.0 == b.0);
-        Attrs(entries)
+        Attrs((!entries.is_empty()).then(|| Arc::new(entries)))
     }
 }
 

@@ -40,4 +40,4 @@ pub use op::{CoreOp, Effect, Foreign, Op, OpKind, Spelled};
 pub use quantization::Quantization;
 pub use rebuild::{MAX_NODES, Refusal, Site, Step, Traces, Translate, Visit, probe, rebuild, refusals};
 pub use types::{ElementType, Shape, Type};
-pub use verify::verify;
+pub use verify::{verify, verify_returns, verify_structure};

@@ -90,8 +90,7 @@ pub fn read_binary(bytes: &Bytes) -> Result<Module> {
     binary_reader(bytes).ok_or_else(|| error!("the text is not UTF-8"))?(bytes.clone())
 }
 
-/// MLIR text, likewise.
-pub fn parse(text: &str) -> Result<Module> {
+fn parse(text: &str) -> Result<Module> {
     litemill_mlir::parse(text, SYNTAX)
 }
 

@@ -75,3 +75,35 @@ fn the_region_of_an_unknown_op_may_be_a_graph() {
     assert!(module.functions[0].has_blocks());
     assert!(text(&module, false).contains("%0 = \"a.b\"(%1) : (i1) -> i1\n      %1 = \"a.c\"(%0)"));
 }
+
+#[test]
+fn a_line_that_repeats_another_is_still_checked() {
+    let lines = "%0 = \"a.b\"(%x) {c = \"%x\"} : (i1) -> i8\n%1 = \"a.b\"(%x) {c = \"%y\"} : (i1) -> i8\n\
+                 %2 = \"a.b\"(%y) : (i1) -> i8 loc(\"one\")\n%3 = \"a.b\"(%x) : (i1) -> i8 loc(\"two\")\n\
+                 %4 = \"a.b\"(%y) : (i1) -> i8\n{last} : (i1) -> i8";
+    let function = |last: &str| {
+        let lines = lines.replace("{last}", &format!("%5 = \"a.b\"({last})"));
+        parse(&format!("func.func @f(%x: i1, %y: i1) {{\n{lines}\n%6 = \"a.c\"() : () -> i1\nreturn\n}}"), SYNTAX)
+    };
+    let printed = text(&function("%x").unwrap(), false);
+    for line in
+        ["{c = \"%y\"}", "%3 = \"a.b\"(%arg0) : (i1) -> i8 loc(\"two\")\n", "%4 = \"a.b\"(%arg1) : (i1) -> i8\n"]
+    {
+        assert!(printed.contains(line), "{printed}");
+    }
+    assert_eq!(function("%0").err().unwrap().to_string(), "line 7, column 1: an operand is int8, not bool");
+}
+
+#[test]
+fn a_long_text_keeps_its_order_and_its_lines() {
+    const COUNT: usize = 40_000;
+    let function = |i| {
+        format!("  func.func @f{i}() {{\n    \"a.b\"() <{{c = \"func.func @g()\"}}> : () -> ()\n    return\n  }}\n")
+    };
+    let source = format!("module {{\n{}}}\n", String::from_iter((0..COUNT).map(function)));
+    let module = parse(&source, SYNTAX).unwrap();
+    assert!(text(&module, false) == source);
+    assert_eq!(module.functions[COUNT - 1].loc, Loc::Line { line: 4 * COUNT as u32 - 2, column: 3 });
+    let error = parse(&source.replace("@f30000()", "@f30000(?)"), SYNTAX).err().unwrap();
+    assert_eq!(error.loc, Loc::Line { line: 120_002, column: 21 });
+}

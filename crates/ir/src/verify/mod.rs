@@ -2,6 +2,7 @@
 
 mod blocks;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::infer::{Facts, RegionType};
@@ -9,32 +10,46 @@ use crate::ops::{Const, Terminator};
 use crate::{Attr, BLOCKS, Block, Dim, FUNCTION_TYPE, Foreign, Function, Graph, Infer, Module, Node, Op, Result, Type};
 use crate::{Value, ensure, error};
 
+/// How many functions are worth a thread.
+const MIN_FUNCTIONS: usize = 256;
+
 pub fn verify(module: &Module) -> Result<()> {
+    verify_structure(module).and_then(|()| verify_returns(module))
+}
+
+/// All that must hold before a module is looked into.
+pub fn verify_structure(module: &Module) -> Result<()> {
     let mut functions = FxHashMap::default();
     for function in &module.functions {
         if functions.insert(function.name.as_str(), function).is_some() {
             return Err(error!("two functions are named '{}'", function.name).at(&function.loc));
         }
     }
-    for function in &module.functions {
+    let mistake = module.functions.par_iter().with_min_len(MIN_FUNCTIONS).find_map_first(|function| {
         let (graph, visible) = (&function.graph, vec![false; function.graph.value_count()]);
         let mut verifier = Verifier { module, functions: &functions, graph, visible, owner: None };
-        verifier.block(Graph::ENTRY).and_then(|()| interface(function)).map_err(|error| error.at(&function.loc))?;
+        verifier.block(Graph::ENTRY).and_then(|()| interface(function)).err().map(|error| error.at(&function.loc))
+    });
+    mistake.map_or_else(|| module.modules.iter().try_for_each(verify_structure), Err)
+}
+
+/// Checks that each function returns what it declares. MLIR reports a mistake in an op before one of these.
+pub fn verify_returns(module: &Module) -> Result<()> {
+    for Function { attrs, graph, .. } in &module.functions {
+        if let Some((declared, last)) = attrs.find(FUNCTION_TYPE).zip(graph[Graph::ENTRY].last()) {
+            let (declared, last): (Vec<Type>, _) = (declared.read(FUNCTION_TYPE)?, &graph[last]);
+            same_types(graph, last.operands(), declared.iter(), "the function returns")
+                .map_err(|error| error.at(&last.loc))?;
+        }
     }
-    module.modules.iter().try_for_each(verify)
+    module.modules.iter().try_for_each(verify_returns)
 }
 
 fn interface(function: &Function) -> Result<()> {
     let (name, graph) = (&function.name, &function.graph);
-    if let Some(last) = graph[Graph::ENTRY].last().map(|last| &graph[last]) {
-        if last.op.name() != Terminator::Return.keyword() {
-            return Err(error!("the function '{name}' does not end in a return").at(&last.loc));
-        }
-        if let Some(declared) = function.attrs.find(FUNCTION_TYPE) {
-            let declared: Vec<Type> = declared.read(FUNCTION_TYPE)?;
-            same_types(graph, last.operands(), declared.iter(), "the function returns")
-                .map_err(|error| error.at(&last.loc))?;
-        }
+    if let Some(last) = graph[Graph::ENTRY].last().filter(|&last| graph[last].op.name() != Terminator::Return.keyword())
+    {
+        return Err(error!("the function '{name}' does not end in a return").at(&graph[last].loc));
     }
     if let Some(signature) = &function.signature {
         let counts = (function.input_types().len(), function.output_types().len());

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 use litemill_ir::{Context, Module, Result};
-use litemill_mlir::Style;
+use litemill_mlir::{Style, parse_unverified};
 use litemill_tensor::Bytes;
 
 use crate::source;
@@ -49,7 +49,7 @@ impl Pipeline {
                 out.write_all(b"\n// -----\n")?;
             }
             let read = || match text {
-                Some(_) => source::parse(part.text),
+                Some(_) => parse_unverified(part.text, source::SYNTAX),
                 None => source::read_binary(contents),
             };
             let outcome = job.transform(read)?;
@@ -75,7 +75,7 @@ impl Pipeline {
     /// The module that the passes make of some text.
     pub fn apply(&self, text: &str) -> Result<Module> {
         let mut job = Job { pipeline: self, log: &mut io::sink(), remarks: Vec::new(), times: IndexMap::new() };
-        job.transform(|| source::parse(text)).context("the log")?
+        job.transform(|| parse_unverified(text, source::SYNTAX)).context("the log")?
     }
 
     fn style(&self) -> Style {
@@ -121,14 +121,15 @@ impl Job<'_> {
                 return Ok(module);
             }
         }
-        let checked = self.timed("verify", || litemill_ir::verify(&module)).and_then(|()| self.verify(module));
+        let checked = self.verify(module);
         checked.map_err(|error| litemill_ir::error!("after the pass '{}': {}", pass.name, error.message).at(&error.loc))
     }
 
     fn verify(&mut self, module: Module) -> Result<Module> {
+        self.timed("verify", || litemill_ir::verify_structure(&module))?;
         if !self.pipeline.no_verify {
             self.timed("verify", || verify::verify(&module))?;
         }
-        Ok(module)
+        litemill_ir::verify_returns(&module).map(|()| module)
     }
 }

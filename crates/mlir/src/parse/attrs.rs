@@ -52,6 +52,14 @@ impl<'t> Cursor<'t> {
         }
     }
 
+    pub(super) fn note_properties<'n>(&mut self, op: &str, names: impl Iterator<Item = &'n SmolStr>) {
+        for name in names {
+            if !self.known_properties.get(op).is_some_and(|known| known.contains(name)) {
+                self.known_properties.entry(op.into()).or_default().push(name.clone());
+            }
+        }
+    }
+
     /// The end of an op in the generic form: more attributes, and the types of its operands and results.
     pub fn end_generic(&mut self, attrs: &mut Attrs) -> Result<(Vec<Type>, Vec<Type>)> {
         attrs.extend(self.optional_dict()?);

@@ -48,7 +48,7 @@ impl<'t> Cursor<'t> {
         let name = self.expect("<").and_then(|()| self.name())?;
         self.expect(">")?;
         let (text, (ty, dtype, shape)) = (self.since(start), self.constant_type()?);
-        let resources = self.resources.get_or_insert_with(|| resources(self.text));
+        let resources = self.resources.get_or_init(|| resources(self.text));
         let Some((digits, dtype)) = resources.get(&*name).zip(dtype) else {
             return Ok(Attr::Opaque(self.detached(text)?).typed(ty));
         };

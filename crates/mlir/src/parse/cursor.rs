@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::sync::{Arc, OnceLock};
 
 use litemill_ir::{Attr, Error, Loc, Result, Type};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::ahead::Ahead;
+use super::repeats::Repeats;
 use crate::spelling::is_word;
 
 /// Deeper brackets could overflow the stack.
@@ -22,12 +25,16 @@ pub struct Cursor<'t> {
     /// The tensor types so far, by their text. A module has few, and repeats them on every line.
     pub(super) types: FxHashMap<&'t [u8], Type>,
     /// The hexadecimal digits of each resource, once one is needed.
-    pub(super) resources: Option<FxHashMap<SmolStr, &'t str>>,
+    pub(super) resources: Arc<OnceLock<FxHashMap<SmolStr, &'t str>>>,
     /// The name that each alias of a location stands for, once one is needed.
-    pub(super) locations: Option<FxHashMap<&'t str, SmolStr>>,
-    /// The attributes that were given as properties, by op.
-    pub(super) known_properties: FxHashMap<SmolStr, Vec<SmolStr>>,
+    pub(super) locations: Arc<OnceLock<FxHashMap<&'t str, SmolStr>>>,
+    pub(super) known_properties: Properties,
+    pub(super) repeats: Repeats,
+    pub(super) ahead: Option<Ahead>,
 }
+
+/// The attributes that were given as properties, by op.
+pub(super) type Properties = FxHashMap<SmolStr, Vec<SmolStr>>;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Position {
@@ -40,6 +47,12 @@ impl<'t> Cursor<'t> {
     pub(crate) fn new(text: &'t str, line: u32) -> Cursor<'t> {
         let at = Position { line, ..Position::default() };
         Cursor { text: text.trim_start_matches('\u{feff}'), at, ..Cursor::default() }
+    }
+
+    /// Another cursor on the same text, for another thread.
+    pub(super) fn fork(&self, at: Position) -> Cursor<'t> {
+        let (aliases, resources, locations) = (self.aliases.clone(), self.resources.clone(), self.locations.clone());
+        Cursor { text: self.text, at, depth: self.depth, aliases, resources, locations, ..Cursor::default() }
     }
 
     /// Tries to read something, and stays where it was if that fails.
@@ -163,6 +176,7 @@ impl<'t> Cursor<'t> {
         self.attempt(digits).map(|count| count as usize).ok_or_else(|| self.expected("a count"))
     }
 
+    #[inline]
     pub fn value_name(&mut self) -> Result<&'t str> {
         self.expect("%").and_then(|()| self.suffix())
     }
@@ -171,6 +185,7 @@ impl<'t> Cursor<'t> {
         self.expect("^").and_then(|()| self.suffix())
     }
 
+    #[inline]
     fn suffix(&mut self) -> Result<&'t str> {
         let name = self.take_while(|byte| is_word(byte) || byte == b'-');
         if name.is_empty() { Err(self.expected("a name")) } else { Ok(name) }
@@ -270,6 +285,13 @@ impl<'t> Cursor<'t> {
 }
 
 impl Position {
+    /// A later place in the text.
+    pub fn moved_to(self, offset: usize, text: &[u8]) -> Position {
+        let passed = &text[self.offset..offset];
+        let line_start = memchr::memrchr(b'\n', passed).map_or(self.line_start, |end| self.offset + end + 1);
+        Position { offset, line: self.line + memchr::memchr_iter(b'\n', passed).count() as u32, line_start }
+    }
+
     pub fn loc(self) -> Loc {
         Loc::Line { line: self.line, column: (self.offset - self.line_start + 1) as u32 }
     }

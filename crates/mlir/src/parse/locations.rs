@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use super::cursor::Cursor;
 use crate::spelling::is_word;
 
-impl<'t> Cursor<'t> {
+impl Cursor<'_> {
     /// Passes a location, if there is one, and gives its name, if it has one.
     pub fn location(&mut self) -> Result<Option<SmolStr>> {
         if !self.eat_word("loc") {
@@ -16,7 +16,7 @@ impl<'t> Cursor<'t> {
         self.expect("(")?;
         let name = if self.peek() == Some(b'#') {
             let (alias, text) = (self.marked_word(), self.text);
-            self.locations.get_or_insert_with(|| named_locations(text)).get(alias).cloned()
+            self.locations.get_or_init(|| named_locations(text)).get(alias).cloned()
         } else {
             self.location_name()
         };
@@ -32,11 +32,13 @@ impl<'t> Cursor<'t> {
 
 /// Finds each `#alias = loc("name" ...)` ahead of its turn, since most come after their uses.
 fn named_locations(text: &str) -> FxHashMap<&str, SmolStr> {
+    let mut cursor = Cursor::new(text, 1);
     let definition = |at: usize| {
         let before = text[..at].trim_end_matches(' ').strip_suffix('=')?.trim_end_matches(' ');
         let mark = before.bytes().rposition(|byte| !is_word(byte))?;
         let alias = before.get(mark..).filter(|alias| alias.starts_with('#'))?;
-        Some((alias, Cursor::new(&text[at + "loc(".len()..], 1).location_name()?))
+        cursor.at.offset = at + "loc(".len();
+        Some((alias, cursor.location_name()?))
     };
     memchr::memmem::find_iter(text.as_bytes(), "loc(\"").filter_map(definition).collect()
 }

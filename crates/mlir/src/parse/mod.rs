@@ -1,5 +1,6 @@
 //! Reads a module from text.
 
+mod ahead;
 mod attrs;
 mod constants;
 mod cursor;
@@ -7,10 +8,12 @@ mod function;
 mod locations;
 mod op;
 mod region;
+mod repeats;
+mod scope;
 mod types;
 mod verbatim;
 
-use litemill_ir::{Attrs, Graph, Member, Module, Result, Variable, verify};
+use litemill_ir::{Attrs, Function, Graph, Member, Module, Result, Variable, verify};
 
 use crate::{Syntax, spelling};
 pub use cursor::Cursor;
@@ -63,6 +66,11 @@ fn verified(module: Module) -> Result<Module> {
 fn members(cursor: &mut Cursor, syntax: &[Syntax], is_at_end: fn(&mut Cursor) -> bool) -> Result<Module> {
     let (mut module, mut parser) = (Module::default(), Parser::new(cursor, syntax));
     while !is_at_end(&mut parser) {
+        if let Some(functions) = parser.functions_ahead(syntax) {
+            module.layout.order.extend(functions.iter().map(|_| Member::Function));
+            module.functions.extend(functions);
+            continue;
+        }
         let start = parser.loc();
         let member = member(&mut parser, syntax, &mut module).map_err(|error| error.at(&start))?;
         module.layout.order.extend(member);
@@ -72,18 +80,14 @@ fn members(cursor: &mut Cursor, syntax: &[Syntax], is_at_end: fn(&mut Cursor) ->
 }
 
 fn member(p: &mut Parser, syntax: &[Syntax], module: &mut Module) -> Result<Option<Member>> {
-    let start = p.loc();
     let member = if matches!(p.peek(), Some(b'!' | b'#')) {
         return p.alias().map(|()| None);
     } else if p.eat("{-#") {
         // Resources are read when a constant needs one.
         return p.skip_to_close().map(|()| None);
-    } else if p.eat_word("func.func") {
-        module.functions.push(Parser::new(p, syntax).function(start)?);
-        Some(Member::Function)
-    } else if eat_generic(p, "\"func.func\"")? {
-        module.functions.push(Parser::new(p, syntax).generic_function(start)?);
-        Some(Member::Function)
+    } else if let Some(function) = function(p, syntax)? {
+        module.functions.push(function);
+        return Ok(Some(Member::Function));
     } else if p.eat_word("module") || p.eat_word("builtin.module") {
         let attrs = p.module_header()?;
         module.modules.push(Module { attrs, ..body(p, syntax)? });
@@ -104,6 +108,19 @@ fn member(p: &mut Parser, syntax: &[Syntax], module: &mut Module) -> Result<Opti
         return p.node(Graph::ENTRY).map(|_| Some(Member::Op));
     };
     p.location().map(|_| member)
+}
+
+/// Reads a function, if one comes next.
+fn function(cursor: &mut Cursor, syntax: &[Syntax]) -> Result<Option<Function>> {
+    let start = cursor.loc();
+    let function = if cursor.eat_word("func.func") {
+        Parser::new(cursor, syntax).function(start)?
+    } else if eat_generic(cursor, "\"func.func\"")? {
+        Parser::new(cursor, syntax).generic_function(start)?
+    } else {
+        return Ok(None);
+    };
+    cursor.location().map(|_| Some(function))
 }
 
 /// Passes the start of an op in the generic form that has no operands.

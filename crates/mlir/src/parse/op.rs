@@ -6,6 +6,7 @@ use litemill_ir::{Attrs, Block, Loc, Node, Op, Place, Result, Type, Value, ensur
 use smallvec::SmallVec;
 
 use super::region::Parser;
+use super::repeats::Repeat;
 use crate::syntax;
 
 /// A node as the text gives it, but for its name.
@@ -25,7 +26,7 @@ impl<'t> Parser<'_, 't> {
             self.each("=", |c| Ok(names.push((c.value_name()?, if c.eat(":") { c.count()? } else { 1 }))))?;
         }
         let named = names.iter().map(|(_, count)| count).sum::<usize>();
-        let node = self.unnamed_node(block, named, start)?;
+        let node = self.repeated_node(block, named, start)?;
         let count = self.graph[node].results().len();
         ensure!(names.is_empty() || named == count, "{named} names for {count} results");
         let keys = names.iter().flat_map(|&(name, count)| (0..count).map(move |index| (name, index)));
@@ -33,7 +34,30 @@ impl<'t> Parser<'_, 't> {
         Ok(node)
     }
 
-    fn unnamed_node(&mut self, block: Block, named: usize, start: Loc) -> Result<Node> {
+    /// Reads an op, unless one like it was read before.
+    fn repeated_node(&mut self, block: Block, named: usize, start: Loc) -> Result<Node> {
+        let Some(line) = self.line(named) else { return self.unnamed_node(block, named, start).map(|(node, _)| node) };
+        let Parser { cursor, graph, .. } = self;
+        if let Some(Repeat { op, results, .. }) = cursor.repeats.find(&line, graph) {
+            let node =
+                graph.add_node(Place::End(block), op.clone(), &line.operands, results.iter().cloned(), &[], start);
+            cursor.at.offset = line.end;
+            cursor.location()?.into_iter().for_each(|name| graph[node].loc = Loc::Name(name));
+            return Ok(node);
+        }
+        let (first, branches) = (self.at, self.branches.len());
+        let (node, end) = self.unnamed_node(block, named, start)?;
+        let after = std::mem::replace(&mut self.at, first);
+        self.at.offset = line.end;
+        if self.start().offset == end && self.branches.len() == branches {
+            self.cursor.repeats.learn(&line, &self.graph, node);
+        }
+        self.at = after;
+        Ok(node)
+    }
+
+    /// Also gives the offset of what follows the op, which may be its location.
+    fn unnamed_node(&mut self, block: Block, named: usize, start: Loc) -> Result<(Node, usize)> {
         let (is_generic, outer) = (self.peek() == Some(b'"'), self.successors.len());
         let mut name = if is_generic { self.name()? } else { Cow::from(self.word()) };
         let parsed = if is_generic {
@@ -47,14 +71,14 @@ impl<'t> Parser<'_, 't> {
             let read = syntax::find(self.syntax, &name).and_then(|syntax| (syntax.read)(self, &name, named));
             read.ok_or_else(|| error!("the syntax of '{name}' is not known; write the op in the generic form"))??
         };
-        let Parsed { attrs, operands, results, regions } = parsed;
+        let (Parsed { attrs, operands, results, regions }, end) = (parsed, self.start().offset);
         let (op, loc) =
             (Op::from_spelling(&name, attrs)?, self.location()?.or(self.wrapped_name.take()).map_or(start, Loc::Name));
         let node = self.graph.add_node(Place::End(block), op, &operands, results, &regions, loc);
         if self.successors.len() > outer {
             self.branches.push((node, self.successors.split_off(outer)));
         }
-        Ok(node)
+        Ok((node, end))
     }
 
     /// The region that holds the op that comes next, and a terminator that passes its results on. The op in
@@ -64,7 +88,7 @@ impl<'t> Parser<'_, 't> {
         if self.peek() != Some(b'"') {
             return Err(self.expected("an op in the generic form"));
         }
-        let node = self.unnamed_node(block, 0, start)?;
+        let (node, _) = self.unnamed_node(block, 0, start)?;
         let (results, loc) = (self.graph[node].results().to_vec(), self.graph[node].loc.clone());
         self.wrapped_name = if let Loc::Name(name) = &loc { Some(name.clone()) } else { None };
         self.append(block, terminator, &results, Vec::new(), loc).map(|_| block)
@@ -77,7 +101,7 @@ impl<'t> Parser<'_, 't> {
             self.several(Self::successor).and_then(|_| self.expect("]"))?;
         }
         let properties = self.properties()?;
-        self.note_properties(name, &properties);
+        self.note_properties(name, properties.iter().map(|(name, _)| name));
         attrs.extend(properties);
         let mut regions = Vec::new();
         if self.peek() == Some(b'(') {
@@ -86,14 +110,6 @@ impl<'t> Parser<'_, 't> {
         attrs.extend(self.optional_dict()?);
         self.expect(":")?;
         Ok(Parsed { attrs, results: self.signature(&operands)?, operands, regions })
-    }
-
-    fn note_properties(&mut self, op: &str, properties: &Attrs) {
-        for (name, _) in properties.iter() {
-            if !self.known_properties.get(op).is_some_and(|known| known.contains(name)) {
-                self.known_properties.entry(op.into()).or_default().push(name.clone());
-            }
-        }
     }
 
     /// `(types) -> types`, which repeats the types of the operands, and gives those of the results.

@@ -7,17 +7,15 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::cursor::{Cursor, Position};
+use super::scope::{Key, Scope};
 use crate::Syntax;
-
-/// A name, and the number of a result under it.
-type Key<'t> = (&'t str, usize);
 
 /// A cursor that also knows the values of the function that it is in.
 pub struct Parser<'c, 't> {
-    cursor: &'c mut Cursor<'t>,
+    pub(super) cursor: &'c mut Cursor<'t>,
     pub(super) syntax: &'c [Syntax],
     pub graph: Graph,
-    scope: Scope<'t>,
+    pub(super) scope: Scope<'t>,
     /// The labels that the op in hand has named.
     pub(super) successors: Vec<(&'t str, Position)>,
     /// The nodes of the open regions that name labels.
@@ -26,15 +24,6 @@ pub struct Parser<'c, 't> {
     pub(super) wrapped_name: Option<SmolStr>,
     /// Whether the region in hand has defined a value after a use of it.
     is_out_of_order: bool,
-}
-
-#[derive(Default)]
-struct Scope<'t> {
-    values: FxHashMap<Key<'t>, Value>,
-    /// The keys that the open regions have defined, in turn.
-    defined: Vec<Key<'t>>,
-    /// What stands in for each value that is used but not yet defined, and its first use.
-    awaited: FxHashMap<Key<'t>, (Value, Position)>,
 }
 
 impl<'t> Deref for Parser<'_, 't> {
@@ -62,7 +51,7 @@ impl<'c, 't> Parser<'c, 't> {
 
     pub(super) fn finish(mut self) -> Result<Graph> {
         self.link_branches(0, &FxHashMap::default())?;
-        self.scope.close().map(|()| self.graph)
+        self.scope.finish().map(|()| self.graph)
     }
 
     /// A region in braces. Its arguments are given here, or after a label.
@@ -79,7 +68,7 @@ impl<'c, 't> Parser<'c, 't> {
     pub fn isolated_region(&mut self, arguments: Vec<(&'t str, Type)>) -> Result<Block> {
         let outer = std::mem::take(&mut self.scope);
         let block = self.region(arguments)?;
-        std::mem::replace(&mut self.scope, outer).close().map(|()| block)
+        std::mem::replace(&mut self.scope, outer).finish().map(|()| block)
     }
 
     /// The same as [`Parser::region`], for an op whose terminator is left out when it has no operands.
@@ -109,7 +98,11 @@ impl<'c, 't> Parser<'c, 't> {
     pub(super) fn blocks(&mut self, entry: Block, arguments: Vec<(&'t str, Type)>) -> Result<Option<Vec<Block>>> {
         self.expect("{")?;
         self.descend()?;
-        let outer = (self.scope.defined.len(), self.branches.len(), std::mem::take(&mut self.is_out_of_order));
+        // The names in the body of a function end with its scope.
+        if entry != Graph::ENTRY {
+            self.scope.open_region();
+        }
+        let outer = (self.branches.len(), std::mem::take(&mut self.is_out_of_order));
         let (mut block, mut later, mut labels) = (entry, Vec::new(), FxHashMap::default());
         self.add_arguments(entry, arguments)?;
         if self.peek() == Some(b'^') {
@@ -129,12 +122,11 @@ impl<'c, 't> Parser<'c, 't> {
             }
         }
         self.ascend();
-        self.link_branches(outer.1, &labels)?;
-        // Nothing is read after the body of a function.
+        self.link_branches(outer.0, &labels)?;
         if entry != Graph::ENTRY {
-            self.scope.defined.drain(outer.0..).for_each(|key| _ = self.scope.values.remove(&key));
+            self.scope.close_region();
         }
-        let is_out_of_order = std::mem::replace(&mut self.is_out_of_order, outer.2);
+        let is_out_of_order = std::mem::replace(&mut self.is_out_of_order, outer.1);
         Ok((is_out_of_order || !later.is_empty()).then_some(later))
     }
 
@@ -189,8 +181,7 @@ impl<'c, 't> Parser<'c, 't> {
     }
 
     pub(super) fn define(&mut self, key: Key<'t>, value: Value) -> Result<()> {
-        ensure!(self.scope.values.insert(key, value).is_none(), "%{} is defined twice", key.0);
-        self.scope.defined.push(key);
+        ensure!(self.scope.define(key, value), "%{} is defined twice", key.0);
         if !self.scope.awaited.is_empty()
             && let Some((stand_in, used)) = self.scope.awaited.remove(&key)
         {
@@ -202,10 +193,15 @@ impl<'c, 't> Parser<'c, 't> {
         Ok(())
     }
 
+    /// `%name` or `%name#1`.
+    #[inline]
+    pub(super) fn key(&mut self) -> Result<Key<'t>> {
+        Ok((self.value_name()?, if self.rest().starts_with(b"#") && self.eat("#") { self.count()? } else { 0 }))
+    }
+
     pub fn operand(&mut self) -> Result<Value> {
-        let start = self.start();
-        let key = (self.value_name()?, if self.eat("#") { self.count()? } else { 0 });
-        if let Some(&value) = self.scope.values.get(&key) {
+        let (start, key) = (self.start(), self.key()?);
+        if let Some(value) = self.scope.get(key) {
             return Ok(value);
         }
         let stand_in = || {
@@ -223,15 +219,5 @@ impl<'c, 't> Parser<'c, 't> {
             *own = stated.clone();
         }
         Ok(())
-    }
-}
-
-impl Scope<'_> {
-    fn close(&self) -> Result<()> {
-        match self.awaited.iter().min_by_key(|(_, (_, used))| used.offset) {
-            Some(((name, 0), (_, used))) => Err(error!("%{name} is not defined").at(&used.loc())),
-            Some(((name, index), (_, used))) => Err(error!("%{name}#{index} is not defined").at(&used.loc())),
-            None => Ok(()),
-        }
     }
 }
