@@ -96,7 +96,9 @@ def main() -> None:
         for name, make in CASES.items():
             text, file, generic = make(), Path(folder) / "module.mlir", "generic" in name
             file.write_text(text)
-            rounds = [(ours(binary, file, generic), theirs(text, generic, "locations" in name)) for _ in range(options.rounds)]
+            rounds = [
+                (ours(binary, file, generic), theirs(text, generic, "locations" in name)) for _ in range(options.rounds)
+            ]
             cells = (f"{a:.3f} s | {b:.3f} s | {b / a:.1f}×" for a, b in np.min(rounds, axis=0).T)
             print(f"| {name} | {len(text) / 1e6:.0f} | {' | '.join(cells)} |", flush=True)
 

@@ -67,6 +67,8 @@ def test_a_graph_with_the_control_flow_of_tf1():
     check(text)
 
 
-@pytest.mark.parametrize(("name", "read"), [("executor", tensorflow_reads), ("module", tensorflow_reads), ("blocks", jaxlib_reads)])
+@pytest.mark.parametrize(
+    ("name", "read"), [("executor", tensorflow_reads), ("module", tensorflow_reads), ("blocks", jaxlib_reads)]
+)
 def test_rare_forms(name, read):
     check((FILES / f"text-{name}.mlir").read_text(), read)

@@ -15,9 +15,9 @@ module @outer attributes {tf_saved_model.semantics} {
     return {tf.last}
   }
   module @inner {
-    func.func nested @hidden(%x: tensor<?xf32, #mhlo.type_extensions<bounds = [8]>>) {
+    func.func nested @hidden(%x: tensor<?xf32, #stablehlo.bounds<8>>) {
       return
     }
   }
-  func.func private @declared(tensor<?xf32, #mhlo.type_extensions<bounds = [8]>>)
+  func.func private @declared(tensor<?xf32, #stablehlo.bounds<8>>)
 }
