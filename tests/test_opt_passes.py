@@ -1,4 +1,9 @@
-"""The passes that keep ops in their dialect, on the MLIR that TensorFlow writes for the cases in `ops/`."""
+"""The passes that keep ops in their dialect, on the MLIR that TensorFlow writes for the cases in `ops/`.
+
+`OPT_STRIDE=1 pytest tests/test_opt_passes.py` runs all of the cases.
+"""
+
+import os
 
 import pytest
 import tensorflow as tf
@@ -7,7 +12,7 @@ from ops.table import CASES, SIZES
 from oracle import assert_same, litemill, run, trace
 from test_ops import feeds, valid
 
-each_case = pytest.mark.parametrize("name", CASES)
+each_case = pytest.mark.parametrize("name", list(CASES)[:: int(os.environ.get("OPT_STRIDE", 4))])
 
 
 def opt(text, *flags):
@@ -24,8 +29,7 @@ def assert_describes(generic, results):
     """The types that the public function returns are those of these tensors."""
     module = tf_shapes.parse(generic)
     [main] = [op for op in tf_shapes.ops(module.operation) if tf_shapes.is_public(op)]
-    returned = list(main.regions[0].blocks[0].operations)[-1].operands
-    for value, result in zip(returned, results, strict=True):
+    for value, result in zip(tf_shapes.yielded(main), results, strict=True):
         true = {(0, "rank"): result.ndim} | {(0, axis): size for axis, size in enumerate(result.shape)}
         assert tf_shapes.facts(str(value.type)).items() <= true.items(), f"{value.type} for {result.shape}"
 

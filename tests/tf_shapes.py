@@ -34,6 +34,10 @@ def values(op: Any) -> list[Any]:
     return [*op.results, *(value for region in op.regions for block in region.blocks for value in block.arguments)]
 
 
+def yielded(op: Any) -> list[Any]:
+    return list(list(op.regions[0].blocks[0].operations)[-1].operands)
+
+
 def is_public(op: Any) -> bool:
     return op.name == "funk.func" and "sym_visibility" not in op.attributes
 
@@ -45,17 +49,19 @@ def erase_shapes(some: Any) -> None:
 
 
 def edited(generic: str, edit: Callable[[int, Any], None]) -> str:
-    """The text after an edit of each op, which comes with its number. Functions take the types of their bodies."""
+    """The text after an edit of each op, which comes with its number. Functions and islands take the types of their bodies."""
     module = parse(generic)
     with module.context:
         module.operation.attributes["tf.versions"] = ir.Attribute.parse(VERSIONS)
         everything = list(ops(module.operation))
         for number, op in enumerate(everything):
             edit(number, op)
+        for op in [op for name in ("island", "graph") for op in everything if op.name == f"tf_executor.{name}"]:
+            for result, value in zip(op.results, yielded(op), strict=False):
+                result.set_type(value.type)
         for op in everything:
             if op.name == "funk.func" and len(op.regions[0].blocks) == 1:
-                body = op.regions[0].blocks[0]
-                types = [[x.type for x in group] for group in (body.arguments, list(body.operations)[-1].operands)]
+                types = [[x.type for x in group] for group in (values(op), yielded(op))]
                 op.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
     return str(module.operation.get_asm(print_generic_op_form=True)).replace('"funk.', '"func.')
 
@@ -65,8 +71,7 @@ def tagged(generic: str, erase: bool) -> str:
 
     def tag(number: int, op: Any) -> None:
         op.attributes[TAG] = ir.StringAttr.get(str(number))
-        is_inferred = op.name.startswith(("tf.", "tf_executor.graph", "tf_executor.island"))
-        if erase and is_inferred and op.name not in ("tf.Const", "tf.VarHandleOp"):
+        if erase and op.name.startswith("tf.") and op.name not in ("tf.Const", "tf.VarHandleOp"):
             erase_shapes(op.results)
 
     return edited(generic, tag)
