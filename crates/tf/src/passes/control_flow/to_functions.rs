@@ -111,7 +111,8 @@ fn convert(graph: &mut Graph, node: Node, pair: &Pair, outlined: &mut Outlined) 
         Parts::Listed(key, _) => attrs.set(key, callees),
     }
     let new = graph.add_node(Place::Before(node), foreign(pair.functional, attrs), &operands, results, &[], loc);
-    graph.replace_node(node, &graph[new].results().to_vec());
+    let values = graph[new].results().to_vec();
+    graph.replace_node(node, &values);
     test.filter(|&test| !graph.is_used(test)).into_iter().for_each(|test| graph.erase(test));
     Ok(())
 }

@@ -71,7 +71,8 @@ fn convert(graph: &mut Graph, node: Node, pair: &Pair, interfaces: &Interfaces) 
     }
     let results = types_of(graph, graph[node].results());
     let new = graph.add_node(Place::Before(node), foreign(pair.regional, attrs), &operands, results, &regions, loc);
-    graph.replace_node(node, &graph[new].results().to_vec());
+    let values = graph[new].results().to_vec();
+    graph.replace_node(node, &values);
     Ok(())
 }
 

@@ -26,7 +26,8 @@ pub fn leave_executor(module: &mut Module) -> Result<()> {
                 graph.body(body).into_iter().for_each(|inner| graph.move_node(inner, Place::Before(node)));
                 forward_results(graph, island);
             }
-            graph.replace_node(node, &graph.yielded(region).to_vec());
+            let fetched = graph.yielded(region).to_vec();
+            graph.replace_node(node, &fetched);
         }
         Ok(())
     })
@@ -44,7 +45,8 @@ pub fn enter_executor(module: &mut Module) -> Result<()> {
         add(graph, Place::End(region), foreign(FETCH, attrs! {}), &fetched, Vec::new(), loc);
         let types = types_of(graph, &returned);
         let node = graph.add_node(Place::Before(last), foreign(GRAPH, attrs! {}), &[], types, &[region], loc.clone());
-        graph.set_operands(last, &graph[node].results().to_vec());
+        let results = graph[node].results().to_vec();
+        graph.set_operands(last, &results);
         Ok(())
     })
 }
