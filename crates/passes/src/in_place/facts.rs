@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 
 use litemill_ir::{
-    Block, Dialects, Dim, Effect, Function, Graph, Module, Node, Result, Role, Site, Supposing, Translate, Type, Val,
-    Value, rebuild,
+    Block, Dialects, Dim, Effect, Fault, Function, Graph, Module, Node, Result, Role, Site, Supposing, Translate, Type,
+    Val, Value, rebuild,
 };
 use litemill_tensor::Tensor;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -148,7 +148,11 @@ impl<'a> Observer<'a> {
         let general = |&x: &Val<'b>| if x.ty().dtype().is_some() { x } else { self.any(x, &self.lifts.type_of(x)) };
         let operands = Vec::from_iter(site.operands.iter().map(general));
         let site = site.with_operands(&operands);
-        let types = site.suppose_ranks(|site| site.lift(self.lifts)).into_iter().flatten().reduce(|all, one| {
+        let outcomes = site.suppose_ranks(|site| site.lift(self.lifts));
+        // A rank is ruled out only if the op is wrong for it, not if its lift needs to know more.
+        let is_settled = |outcome: &Result<_>| outcome.as_ref().err().is_none_or(|error| error.fault == Fault::Invalid);
+        outcomes.iter().all(is_settled).then_some(())?;
+        let types = outcomes.into_iter().flatten().reduce(|all, one| {
             all.iter().zip(&one).map(|(all, one)| all.join(one).unwrap_or_else(|_| all.without_shape())).collect()
         })?;
         Some(types.iter().map(|ty| self.lifts.suppose(site.b, ty)).collect())
