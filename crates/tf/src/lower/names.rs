@@ -53,6 +53,7 @@ pub fn namesake(op: &Op, dtype: DType) -> Option<&'static str> {
         Op::Compare(op) => match op {
             Compare::Equal => "Equal",
             Compare::NotEqual => "NotEqual",
+            _ if dtype == DType::Bool => return None,
             Compare::Less => "Less",
             Compare::LessEqual => "LessEqual",
             Compare::Greater => "Greater",

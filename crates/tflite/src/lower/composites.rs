@@ -43,7 +43,7 @@ fn at_least(y: Val, low: f64) -> Option<Val> {
 fn prelu<'b>(above: Val<'b>, below: Val<'b>) -> Option<[Val<'b>; 2]> {
     let (x, [depth, factor]) = (at_least(above, 0.0)?, below.of(Binary::Mul)?);
     let [same] = at_least(depth, 0.0)?.of(Unary::Neg)?;
-    (same == x && factor.is_constant() && x.rank() <= 4).then(|| [x, -factor])
+    (same == x && factor.is_constant() && x.rank() <= 4 && factor.rank() + 1 == x.rank()).then(|| [x, -factor])
 }
 
 /// What `op` takes the root of, if the root is kept from falling below [`MIN_NORM`].
