@@ -1,4 +1,4 @@
-"""The passes of `opt` that go by way of the core, on text that TensorFlow writes. Each target's own tools take the result."""
+"""The passes of `opt` that go by way of the core, from text that TensorFlow writes to the tools of each target."""
 
 import os
 import re

@@ -28,3 +28,11 @@ func.func private @squash(%x: tensor<?x2xf32>) -> tensor<?x2xf32> {
   %y = "tf.Softsign"(%x) : (tensor<?x2xf32>) -> tensor<?x2xf32>
   return %y : tensor<?x2xf32>
 }
+
+// Only the list's type tells the shape of its elements.
+func.func @opaque_never_written(%shape: tensor<*xi32>, %index: tensor<i32>) -> tensor<2xf32> {
+  %count = "tf.Const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
+  %list = "tf.TensorListReserve"(%shape, %count) : (tensor<*xi32>, tensor<i32>) -> !list
+  %item = "tf.TensorListGetItem"(%list, %index, %shape) : (!list, tensor<i32>, tensor<*xi32>) -> tensor<2xf32>
+  return %item : tensor<2xf32>
+}

@@ -65,7 +65,7 @@ impl Boundaries {
         let refuse = |node: Node| {
             let mut users = graph[node].results().iter().flat_map(|&result| graph[result].users());
             let user = users.next().map_or("", |user| self.0.get(&user).map_or(&graph[user].op, |own| &own.op).name());
-            Refusal { op: user.into(), ..Refusal::of(graph, node, "it needs the whole of a value that is taken apart") }
+            Refusal { op: user.into(), ..Refusal::of(graph, node, "it needs this list or tuple as one value") }
         };
         graph.nodes_since(0).filter(is_strange).map(refuse).collect()
     }

@@ -8,7 +8,7 @@ use super::prelude::*;
 
 /// The shape that an operand declares for the elements, if it gives their rank.
 fn hinted(shape: Val) -> Option<Vec<Dim>> {
-    let sizes = (shape.rank() == 1).then(|| shape.to_dims())?;
+    let sizes = shape.ty().static_shape().filter(|own| own.len() == 1).map(|_| shape.to_dims())?;
     Some(sizes.into_iter().map(|size| if size.is_size() { size } else { Dim::Unknown }).collect())
 }
 
@@ -31,9 +31,11 @@ fn declared_by_attr(n: &Node, name: &str) -> Option<Vec<Dim>> {
 
 /// The type of the elements is an attribute in a graph, and part of the result's type in MLIR.
 fn new<'b>(n: &Node, length: Val<'b>, attribute: &str, element: Option<Vec<Dim>>) -> Val<'b> {
-    let held = || n.site.declared().next()?.element()?.held().first()?.dtype();
+    let held = n.site.declared().next().and_then(|list| list.element()?.held().first());
+    let stated = held.filter(|ty| ty.static_shape().is_some()).map(|ty| Vec::from_iter(ty.dims().cloned()));
+    let element = element.clone().filter(|shape| is_whole(shape)).or(stated).or(element);
     let unwritten = List::Unwritten(length);
-    match n.attr(attribute).ok().or_else(held).zip(element) {
+    match n.attr(attribute).ok().or_else(|| held?.dtype()).zip(element) {
         Some((dtype, shape)) if is_whole(&shape) => List::Dense(unwritten.dense(dtype, &shape)).bundle(),
         hint => unwritten.bundle_as(list_type(hint.map(|(dtype, shape)| Type::tensor(dtype, shape).without_symbols()))),
     }
