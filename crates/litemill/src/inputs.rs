@@ -72,6 +72,26 @@ pub fn apply(module: &mut Module, shapes: &[InputShape]) -> Result<()> {
     Ok(())
 }
 
+/// Makes 1 of each open first size, for a target that has only fixed ones, and says whether there was any.
+pub fn fix_batches(module: &mut Module) -> Result<bool> {
+    let mut has_fixed = false;
+    for function in &mut module.functions {
+        let (Some(signature), graph) = (&function.signature, &mut function.graph) else { continue };
+        for (name, input) in signature.inputs.iter().zip(graph[Graph::ENTRY].arguments().to_vec()) {
+            let (declared, is_open) = (&graph[input].ty, |size: &Dim| size.as_const().is_none());
+            let fixed =
+                declared.map_dims(|axis, size| if axis == 0 && is_open(size) { Dim::ONE } else { size.clone() });
+            let example = Vec::from_iter(fixed.dims().map(|size| size.as_const().unwrap_or(128).to_string())).join(",");
+            ensure!(
+                !fixed.dims().any(is_open),
+                "the target needs fixed sizes, but the input '{name}' is {declared}; give them, as in --input-shape {name}={example}"
+            );
+            has_fixed |= std::mem::replace(&mut graph[input].ty, fixed) != graph[input].ty;
+        }
+    }
+    Ok(has_fixed)
+}
+
 /// The inputs that no conversion can start from.
 pub fn refusals(function: &Function) -> Vec<Refusal> {
     let names = function.signature.iter().flat_map(|signature| &signature.inputs);

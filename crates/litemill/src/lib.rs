@@ -25,6 +25,7 @@ pub use convert::{Dialect, Options, Summary, convert};
 pub use error::Error;
 pub use inputs::InputShape;
 pub use litemill_tf::Selection;
+pub use litemill_tflite::{Release, Runtime, Target};
 pub use opt::{Pass, Pipeline};
 pub use output::{Draft, refuse_to_replace};
 pub use run::{Calls, Outcome, run};

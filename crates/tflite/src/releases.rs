@@ -1,6 +1,8 @@
 //! Which release of LiteRT a model needs. `tools/litert_releases.py` writes the table.
 
-use litemill_ir::{Module, Node};
+use std::str::FromStr;
+
+use litemill_ir::{Module, Node, Result, error};
 
 use crate::builtins::Builtin;
 use crate::dialect::version;
@@ -10,6 +12,21 @@ pub const MIN_RUNTIME_VERSION: (&str, usize) = ("min_runtime_version", 16);
 
 /// The first release of all.
 const OLDEST: &str = "1.5.0";
+
+/// A release by the numbers of TensorFlow Lite: `2.14`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release(pub u32, pub u32);
+
+impl FromStr for Release {
+    type Err = litemill_ir::Error;
+
+    fn from_str(text: &str) -> Result<Release> {
+        match Vec::from_iter(text.split('.').map(|number| number.parse().ok()))[..] {
+            [Some(major), Some(minor)] | [Some(major), Some(minor), Some(_)] => Ok(Release(major, minor)),
+            _ => Err(error!("expected a release such as 2.14")),
+        }
+    }
+}
 
 /// The release that brought a version of a builtin. For a version that is not known, that of the last before it.
 fn release(code: i32, version: i32) -> Option<&'static str> {

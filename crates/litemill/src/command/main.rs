@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::{Parser, Subcommand};
-use litemill::{Against, Calls, Dialect, Error, InputShape, Options, Selection};
+use litemill::{Against, Calls, Dialect, Error, InputShape, Options, Release, Runtime, Selection, Target};
 use litemill_ir::Context;
 
 /// Inlining and nested regions recurse. The pages of a stack cost nothing until they are touched.
@@ -46,6 +46,12 @@ enum Command {
         /// End a graph at this node; may be repeated [default: the nodes that nothing uses]
         #[arg(long = "output", value_name = "NODE")]
         outputs: Vec<String>,
+        /// What the model must run on: cpu, gpu or micro
+        #[arg(long, default_value = "cpu")]
+        target: Target,
+        /// The oldest release of LiteRT that must run it, as in 2.14 [default: the current one]
+        #[arg(long, value_name = "RELEASE")]
+        runtime_version: Option<Release>,
         /// Write the file without first checking that it computes what the model does
         #[arg(long)]
         no_verify: bool,
@@ -139,9 +145,21 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<(), Error> {
     match command {
-        Command::Convert { model, out, dialect, signatures, input_shapes, inputs, outputs, no_verify } => {
+        Command::Convert {
+            model,
+            out,
+            dialect,
+            signatures,
+            input_shapes,
+            inputs,
+            outputs,
+            target,
+            runtime_version,
+            no_verify,
+        } => {
             let (start, selection) = (Instant::now(), Selection { signatures, inputs, outputs });
-            let options = Options { selection, input_shapes, dialect, no_verify, passes: Vec::new() };
+            let runtime = Runtime { target, release: runtime_version };
+            let options = Options { selection, input_shapes, dialect, runtime, no_verify, passes: Vec::new() };
             let summary = litemill::convert(&model, &out, &options)?;
             to_stdout(|out| writeln!(out, "{summary}; {:.2} s", start.elapsed().as_secs_f64()))
         }

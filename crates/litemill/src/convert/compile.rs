@@ -4,7 +4,7 @@ use std::path::Path;
 
 use litemill_ir::{Context, Function, Loc, Module, Refusal, refusals};
 
-use super::Dialect;
+use super::{Dialect, Options};
 use crate::{Error, inputs, source};
 
 pub type Pass = fn(&Module) -> litemill_ir::Result<Module>;
@@ -17,7 +17,7 @@ pub fn signature_names(module: &Module) -> Vec<String> {
 pub fn to_tfl(path: &Path, module: Module) -> Result<Module, Error> {
     let mut refused = Refused::default();
     let lifted = lift(path, module, &mut refused)?;
-    Ok(compile(path, &lifted, (Dialect::Tfl, &[]), refused)?.0)
+    Ok(compile(path, &lifted, (Dialect::Tfl, &Options::default()), refused)?.0)
 }
 
 pub fn lift(path: &Path, mut module: Module, refused: &mut Refused) -> Result<Module, Error> {
@@ -32,19 +32,19 @@ pub fn lift(path: &Path, mut module: Module, refused: &mut Refused) -> Result<Mo
 pub fn compile(
     path: &Path,
     source: &Module,
-    (dialect, passes): (Dialect, &[Pass]),
+    (dialect, options): (Dialect, &Options),
     mut refused: Refused,
 ) -> Result<(Module, Vec<Loc>), Error> {
     if dialect == Dialect::Tf {
         return Ok((source.clone(), Vec::new()));
     }
-    let optimized = passes.iter().fold(litemill_passes::optimize(source), |module, pass| pass(&module?));
+    let optimized = options.passes.iter().fold(litemill_passes::optimize(source), |module, pass| pass(&module?));
     let mut module = optimized.context(path.display())?;
     refused.set_aside(&mut module, |function| refusals(&function.graph));
     let (mut module, refusals, narrowed) = match dialect {
         Dialect::Tf | Dialect::Mill => (module, Vec::new(), Vec::new()),
         Dialect::Tfl => {
-            let lowered = litemill_tflite::lower(&module).context(path.display())?;
+            let lowered = litemill_tflite::lower(&module, options.runtime).context(path.display())?;
             (lowered.module, lowered.refusals, lowered.narrowed)
         }
         Dialect::Stablehlo | Dialect::Mhlo => {

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use litemill_ir::{Context, Loc, Module};
 use litemill_tf::{Model, Selection};
+use litemill_tflite::{Runtime, Target};
 
 pub(crate) use compile::to_tfl;
 use compile::{Pass, Refused, compile, lift, signature_names};
@@ -26,6 +27,8 @@ pub struct Options {
     pub input_shapes: Vec<InputShape>,
     /// Which ops MLIR text is written in, if not StableHLO's.
     pub dialect: Option<Dialect>,
+    /// What a LiteRT model must run on.
+    pub runtime: Runtime,
     /// Whether to publish the output without holding it against the source.
     pub no_verify: bool,
     /// Rewrites of one's own, which run after litemill's and are verified like them.
@@ -40,15 +43,22 @@ pub struct Summary {
     pub signatures: Vec<String>,
     /// The nodes whose float64 arithmetic is done in float32.
     pub narrowed: Vec<Loc>,
+    /// Whether an open batch was made 1, since the target needs fixed sizes.
+    pub fixed_batch: bool,
     pub verdict: Verdict,
 }
 
 /// Converts a model to the format that the extension of `output` names. A failure leaves `output` as it was.
 pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary, Error> {
     let (format, dialect) = Format::choose(output, options.dialect)?;
+    if dialect != Dialect::Tfl && options.runtime != Runtime::default() {
+        return Err(Error::Usage("--target and --runtime-version are only for LiteRT output".into()));
+    }
     refuse_to_replace(output, [model])?;
     let Model { mut module, checksums } = source::read(model, &options.selection)?;
     inputs::apply(&mut module, &options.input_shapes).context(model.display())?;
+    let is_static = options.runtime.target != Target::Cpu;
+    let fixed_batch = is_static && inputs::fix_batches(&mut module).context(model.display())?;
 
     let stays_litert = dialect == Dialect::Tfl && options.passes.is_empty() && litemill_tflite::is_from_file(&module);
     let (original, mut refused) = (stays_litert.then(|| module.clone()), Refused::default());
@@ -64,10 +74,10 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     let write = || {
         let (module, narrowed) = match original {
             Some(module) if matches!(format, Format::FlatBuffer) && source::is_flatbuffer(model) => {
-                (rewrite::optimize(module).context(model.display())?, Vec::new())
+                (rewrite::optimize(module, options.runtime).context(model.display())?, Vec::new())
             }
             Some(module) => (module, Vec::new()),
-            None => compile(model, &source, (dialect, &options.passes), refused)?,
+            None => compile(model, &source, (dialect, options), refused)?,
         };
         let draft = Draft::beside(output)?;
         let ops = format.write(&module, dialect, draft.file(), (model, output))?;
@@ -89,7 +99,7 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     };
     let bytes = draft.file().metadata().context(output.display())?.len();
     draft.publish()?;
-    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed, verdict })
+    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed, fixed_batch, verdict })
 }
 
 /// The core ops that the bytes of a file mean.
@@ -109,6 +119,9 @@ impl fmt::Display for Summary {
             count(self.signatures.len(), "signature"),
             self.verdict
         )?;
+        if self.fixed_batch {
+            f.write_str("; the batch is fixed at 1")?;
+        }
         match self.narrowed.first() {
             Some(first) => write!(f, "; float64 is computed in float32, first at {}", Printable(first)),
             None => Ok(()),

@@ -56,7 +56,7 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
     }
     let is_guarded = dtype.is_float() && s.is_for_runtime();
     let may_be_infinite = op == Binary::Div && dtype == DType::F32 && !b.is_constant();
-    if is_guarded && may_be_infinite && shape.len() <= DIV.max_rank && is_returned(s.y()) {
+    if is_guarded && may_be_infinite && shape.len() <= s.max_rank(&DIV) && is_returned(s.y()) {
         // Without XNNPACK, the kernel clamps an infinity to the last finite float. That would show in a result.
         let quotient = s.elementwise(&DIV, no_activation())?;
         let infinity = quotient.less(0).select(f64::NEG_INFINITY.like(a), f64::INFINITY);
@@ -68,7 +68,7 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
     let builtin = match op {
         // The builtin fails on a divisor of zero, where the answer is an infinity.
         Binary::FloorDiv if is_guarded || dtype.is_float() && dtype != DType::F32 => return Ok((a / b).floor()),
-        Binary::FloorDiv if dtype.is_float() && shape.len() <= FLOOR_DIV.max_rank => {
+        Binary::FloorDiv if dtype.is_float() && shape.len() <= s.max_rank(&FLOOR_DIV) => {
             return Ok(emit(s.b, &FLOOR_DIV, Attrs::default(), &[a, b], s.y().ty()));
         }
         Binary::Xor if dtype == DType::Bool => return Ok(a.not_equal(b)),

@@ -80,7 +80,11 @@ pub(super) fn scatter<'b>(
 }
 
 pub(super) fn update_slice<'b>(s: &Site<'_, 'b>, x: Val<'b>, update: Val<'b>, starts: Val<'b>) -> Result<Val<'b>> {
-    ensure!(x.rank() <= DYNAMIC_UPDATE_SLICE.max_rank, "LiteRT cannot update a slice of a tensor of rank {}", x.rank());
+    ensure!(
+        x.rank() <= s.max_rank(&DYNAMIC_UPDATE_SLICE),
+        "LiteRT cannot update a slice of a tensor of rank {}",
+        x.rank()
+    );
     if x.shape() == update.shape() {
         return Ok(update);
     }

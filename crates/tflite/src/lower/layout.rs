@@ -12,7 +12,7 @@ pub(super) fn compress<'b>(s: &Site<'_, 'b>, value: &Tensor) -> Option<Val<'b>> 
     let worth_it = value.byte_len() - stored.byte_len() > MAX_REPEATED_BYTES;
     // Text spells one number only once.
     let worth_it = worth_it && (s.is_for_runtime() || stored.len() > 1);
-    (worth_it && BROADCAST_TO.takes(value.dtype()) && value.rank() <= BROADCAST_TO.max_rank).then(|| {
+    (worth_it && BROADCAST_TO.takes(value.dtype()) && value.rank() <= s.max_rank(&BROADCAST_TO)).then(|| {
         emit(s.b, &BROADCAST_TO, Attrs::default(), &[s.b.constant(stored), s.b.dims(&s.y().shape())], s.y().ty())
     })
 }
@@ -38,7 +38,7 @@ pub(super) fn broadcast<'b>(s: &Site<'_, 'b>, x: Val<'b>, shape: Val<'b>) -> Res
     if x.count() == Dim::ONE && FILL.takes(x.dtype()) {
         return s.builtin(&FILL, Attrs::default(), &[sizes, x.reshape(&[])]);
     }
-    if full.len() <= BROADCAST_TO.max_rank {
+    if full.len() <= s.max_rank(&BROADCAST_TO) {
         return s.builtin(&BROADCAST_TO, Attrs::default(), &[x, sizes]);
     }
     let x = x.raise_to(full.len());
@@ -47,14 +47,14 @@ pub(super) fn broadcast<'b>(s: &Site<'_, 'b>, x: Val<'b>, shape: Val<'b>) -> Res
 }
 
 pub(super) fn transpose<'b>(s: &Site<'_, 'b>, op: &Transpose, x: Val<'b>) -> Result<Val<'b>> {
-    if x.rank() <= TRANSPOSE.max_rank {
+    if x.rank() <= s.max_rank(&TRANSPOSE) {
         return s.builtin(&TRANSPOSE, Attrs::default(), &[x, axes(s.b, &op.perm)]);
     }
     // Axes that move together become one. If there are still too many, the first that is out of place goes alone.
     let shape = x.shape();
     let moving = Vec::from_iter(op.perm.iter().copied().filter(|&axis| shape[axis] != Dim::ONE));
     let runs = Vec::from_iter(moving.chunk_by(|&a, &b| a < b && shape[a + 1..b].iter().all(|size| *size == Dim::ONE)));
-    if runs.len() > TRANSPOSE.max_rank {
+    if runs.len() > s.max_rank(&TRANSPOSE) {
         let place = (0..x.rank()).find(|&place| op.perm[place] != place).unwrap_or_default();
         let axis = op.perm[place];
         let rest = op
@@ -89,7 +89,7 @@ fn constant_bounds(start: &Dim, size: &Dim, step: usize, whole: &Dim) -> Option<
 
 pub(super) fn slice<'b>(s: &Site<'_, 'b>, op: &Slice, x: Val<'b>, starts: &[Dim]) -> Result<Val<'b>> {
     let (b, whole, sizes, rank) = (s.b, x.shape(), s.y().shape(), x.rank());
-    if rank > SLICE.max_rank {
+    if rank > s.max_rank(&SLICE) {
         let cut = |x: Val<'b>, i: usize| {
             on_middle_axis(x, i, |x| {
                 x.strided_slice(&dims![0, &starts[i], 0], &x.shape_with(1, &sizes[i]), &[1, op.steps[i], 1])
@@ -119,7 +119,7 @@ pub(super) fn slice<'b>(s: &Site<'_, 'b>, op: &Slice, x: Val<'b>, starts: &[Dim]
 }
 
 pub(super) fn concat<'b>(s: &Site<'_, 'b>, op: &Concat) -> Result<Val<'b>> {
-    if s.y().rank() > CONCATENATION.max_rank {
+    if s.y().rank() > s.max_rank(&CONCATENATION) {
         return Ok(s
             .b
             .concat(&Vec::from_iter(s.operands.iter().map(|&x| as_three_axes(x, op.axis))), 1)
@@ -130,7 +130,7 @@ pub(super) fn concat<'b>(s: &Site<'_, 'b>, op: &Concat) -> Result<Val<'b>> {
 
 pub(super) fn pad<'b>(s: &Site<'_, 'b>, x: Val<'b>, value: Val<'b>, amounts: Val<'b>) -> Result<Val<'b>> {
     let sizes = amounts.to_sizes();
-    if x.rank() > PAD.max_rank {
+    if x.rank() > s.max_rank(&PAD) {
         let padded = sizes.chunks(2).enumerate().filter(|(_, pair)| pair != &[Dim::ZERO; 2]);
         return Ok(
             padded.fold(x, |x, (axis, pair)| on_middle_axis(x, axis, |x| x.pad_axis(1, &pair[0], &pair[1], value)))
@@ -145,7 +145,7 @@ pub(super) fn pad<'b>(s: &Site<'_, 'b>, x: Val<'b>, value: Val<'b>, amounts: Val
 
 pub(super) fn reverse<'b>(s: &Site<'_, 'b>, op: &Reverse, x: Val<'b>) -> Result<Val<'b>> {
     match op.axes[..] {
-        [axis] if x.rank() > REVERSE_V2.max_rank => Ok(on_middle_axis(x, axis, |x| x.reverse(&[1]))),
+        [axis] if x.rank() > s.max_rank(&REVERSE_V2) => Ok(on_middle_axis(x, axis, |x| x.reverse(&[1]))),
         [axis] => s.builtin(&REVERSE_V2, Attrs::default(), &[x, axes(s.b, &[axis])]),
         _ => Ok(op.axes.iter().fold(x, |x, &axis| x.reverse(&[axis]))),
     }

@@ -99,11 +99,11 @@ impl<'b> Site<'_, 'b> {
     /// A builtin whose operands broadcast.
     pub(super) fn elementwise(&self, builtin: &'static Builtin, attrs: Attrs) -> Result<Val<'b>> {
         let shape = self.y().shape();
-        if shape.len() <= builtin.max_rank {
+        if shape.len() <= self.max_rank(builtin) {
             return self.builtin(builtin, attrs, self.operands);
         }
         let (operands, merged) = merge_axes(self.operands, &shape);
-        let operands = match merged.len() <= builtin.max_rank {
+        let operands = match merged.len() <= self.max_rank(builtin) {
             true => operands,
             false => self
                 .operands

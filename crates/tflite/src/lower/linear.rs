@@ -31,7 +31,8 @@ pub(super) fn fused<'b>(s: &Site<'_, 'b>) -> Option<Val<'b>> {
             return Some(done);
         }
     }
-    if let Some((op, operands)) = y.def::<Binary, 2>().filter(|_| activation != "NONE" && y.rank() <= ADD.max_rank) {
+    if let Some((op, operands)) = y.def::<Binary, 2>().filter(|_| activation != "NONE" && y.rank() <= s.max_rank(&ADD))
+    {
         return Some(emit(s.b, fusing(op)?, attrs! { fused_activation_function: text(activation) }, &operands, y.ty()));
     }
     layer(y, epilogue)
@@ -98,7 +99,7 @@ pub(super) fn matmul<'b>(s: &Site<'_, 'b>, op: &MatMul, a: Val<'b>, b: Val<'b>) 
         let (a, b) = (a.transposed_if(op.transpose_a), b.transposed_if(op.transpose_b));
         return Ok((a.expand(a.rank()) * b.expand(b.rank() - 2)).sum(&[rank - 1]));
     }
-    if rank > BATCH_MATMUL.max_rank {
+    if rank > s.max_rank(&BATCH_MATMUL) {
         let flat = [a, b].map(|x| {
             let matrix = x.shape()[x.rank() - 2..].to_vec();
             let batch = &shape[..rank - 2];

@@ -4,11 +4,13 @@ mod aliases;
 mod arithmetic;
 mod composites;
 mod control;
+mod gpu;
 mod index;
 mod integers;
 mod layout;
 mod legalize;
 mod linear;
+mod micro;
 mod quantized;
 mod reduce;
 mod shapes;
@@ -25,6 +27,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::builtins::{CONSTANT, YIELD};
+use crate::targets::{Runtime, Target};
 use prelude::*;
 
 #[derive(Default)]
@@ -38,17 +41,17 @@ pub struct Lowered {
 }
 
 /// Lowers a module of core ops that does no arithmetic on complex numbers.
-pub fn lower(module: &Module) -> Result<Lowered> {
+pub fn lower(module: &Module, runtime: Runtime) -> Result<Lowered> {
     let tables = state::tables(module);
     let initializer = state::initializer(module, &tables);
     let functions: Vec<_> = module.functions.iter().chain(&initializer).collect();
     let each = functions.par_iter().map(|function| {
         let b = rebuild(module, function, &())?;
-        let lowering = Lowering::new(&b, module, &tables, Reader::Runtime);
+        let lowering = Lowering::new(&b, module, &tables, Reader::Runtime(runtime));
         if initializer.is_some() && function.signature.is_some() {
             state::call_initializer(&b);
         }
-        let refusals = b.lower(&lowering);
+        let mut refusals = b.lower(&lowering);
         b.edit(Graph::remove_dead_code);
         quantized::fuse(&b);
         restore_kept_ops(&b);
@@ -59,7 +62,11 @@ pub fn lower(module: &Module) -> Result<Lowered> {
         control::finish_blocks(&b);
         aliases::protect_shared_memory(&b);
         let narrowed = lowering.narrowed.into_inner();
-        Ok((function.with_graph(b.finish()), refusals, narrowed))
+        let graph = b.finish();
+        if refusals.is_empty() {
+            refusals = runtime.refusals(&graph);
+        }
+        Ok((function.with_graph(graph), refusals, narrowed))
     });
     let mut all = Lowered::default();
     for (function, refusals, narrowed) in each.collect::<Result<Vec<_>>>()? {
@@ -98,7 +105,7 @@ fn restore_kept_ops(b: &Builder) {
 #[derive(Clone, Copy, PartialEq)]
 enum Reader {
     /// It needs guards where a kernel differs from its op, and its delegates need weights that are constants.
-    Runtime,
+    Runtime(Runtime),
     /// Other passes, which take each builtin at its word.
     Tools,
 }
@@ -145,6 +152,14 @@ impl<'b> Lower<'b> for Lowering<'b> {
 
 impl<'b> Site<'_, 'b> {
     fn lower(&self) -> Result<Option<Vec<Val<'b>>>> {
+        let own = match self.runtime().target {
+            Target::Cpu => None,
+            Target::Gpu => gpu::lower(self)?,
+            Target::Micro => micro::lower(self)?,
+        };
+        if own.is_some() {
+            return Ok(own);
+        }
         if let Some(fused) = composites::recognized(self).or_else(|| linear::fused(self)) {
             return Ok(Some(vec![fused]));
         }
@@ -222,7 +237,15 @@ impl<'b> Site<'_, 'b> {
     }
 
     fn is_for_runtime(&self) -> bool {
-        self.lowering.reader == Reader::Runtime
+        self.lowering.reader != Reader::Tools
+    }
+
+    fn runtime(&self) -> Runtime {
+        if let Reader::Runtime(runtime) = self.lowering.reader { runtime } else { Runtime::default() }
+    }
+
+    fn max_rank(&self, builtin: &Builtin) -> usize {
+        self.runtime().max_rank(builtin)
     }
 
     /// The first result.
@@ -242,7 +265,7 @@ impl<'b> Site<'_, 'b> {
 
     /// The same, for an op with several results.
     fn builtin_all(&self, builtin: &'static Builtin, attrs: Attrs, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
-        if !builtin.takes(self.dtype()) {
+        if !self.runtime().takes(builtin, self.dtype()) {
             return self.widened_all();
         }
         let types = self.results.iter().map(|result| result.ty()).collect();

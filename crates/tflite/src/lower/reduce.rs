@@ -20,7 +20,7 @@ pub(super) fn reduce<'b>(s: &Site<'_, 'b>, op: &Reduce, x: Val<'b>) -> Result<Va
         (Reduction::Mean, _) => &MEAN,
         (Reduction::Sum | Reduction::Last, _) => &SUM,
     };
-    if x.rank() > builtin.max_rank {
+    if x.rank() > s.max_rank(builtin) {
         let along = |x, &axis: &usize| on_middle_axis(x, axis, |x| x.reduce(op.kind, &[1], true));
         return if builtin.takes(x.dtype()) { Ok(op.axes.iter().fold(x, along).reshape(&shape)) } else { s.widened() };
     }
@@ -41,7 +41,7 @@ pub(super) fn cumsum<'b>(s: &Site<'_, 'b>, op: &CumSum, x: Val<'b>) -> Result<Va
 
 pub(super) fn softmax<'b>(s: &Site<'_, 'b>, op: &Softmax, x: Val<'b>) -> Result<Val<'b>> {
     match () {
-        _ if x.rank() > SOFTMAX.max_rank => Ok(s.again(&[as_rows(x)]).reshape(&x.shape())),
+        _ if x.rank() > s.max_rank(&SOFTMAX) => Ok(s.again(&[as_rows(x)]).reshape(&x.shape())),
         _ if op.log => s.builtin(&LOG_SOFTMAX, Attrs::default(), &[x]),
         _ => s.builtin(&SOFTMAX, attrs! { beta: 1.0f32 }, &[x]),
     }

@@ -34,7 +34,7 @@ pub const PASSES: &[Pass] = &[
 ];
 
 fn lower(module: &Module) -> Result<Module> {
-    let lowered = litemill_tflite::lower(module)?;
+    let lowered = litemill_tflite::lower(module, Default::default())?;
     match lowered.refusals.iter().flatten().next() {
         Some(refusal) => Err(error!("{}: {}", refusal.op, refusal.reason).at(&refusal.loc)),
         None => Ok(lowered.module),

@@ -1,0 +1,157 @@
+//! Where a file may run, and which operators each of those runtimes does not take.
+
+mod gpu;
+mod micro;
+
+use std::str::FromStr;
+
+use litemill_ir::{Attrs, Dim, Graph, Node, Op, Refusal, Result, Type, Value, ensure, error};
+use litemill_tensor::DType;
+use smol_str::SmolStr;
+
+use crate::builtins::{Builtin, CONSTANT};
+use crate::releases::Release;
+use gpu::GPU;
+use micro::MICRO;
+
+/// What a file is made for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Runtime {
+    pub target: Target,
+    /// The oldest release that must run it, if it is not the current one.
+    pub release: Option<Release>,
+}
+
+impl Runtime {
+    /// The highest rank that a builtin's kernel takes.
+    pub(crate) fn max_rank(self, builtin: &Builtin) -> usize {
+        builtin.max_rank
+    }
+
+    /// Whether a builtin has a kernel for data of this type.
+    pub(crate) fn takes(self, builtin: &Builtin, dtype: DType) -> bool {
+        builtin.takes(dtype)
+    }
+
+    /// The operators of a function in the `tfl` dialect that would not run.
+    pub fn refusals(self, graph: &Graph) -> Vec<Refusal> {
+        let refusal = |node: Node| {
+            let reason = format!("on the target {}, {}", self.target.name(), self.target.objection(graph, node)?);
+            Some(Refusal { op: graph[node].op.name().into(), reason, loc: graph[node].loc.clone() })
+        };
+        graph.walk(Graph::ENTRY).into_iter().filter(|_| self.target != Target::Cpu).filter_map(refusal).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    /// LiteRT's stock interpreter.
+    #[default]
+    Cpu,
+    /// The classic GPU delegate. It leaves to the CPU what it does not take.
+    Gpu,
+    /// LiteRT for microcontrollers, with all of its kernels.
+    Micro,
+}
+
+/// The names are separated by spaces, and a builtin's is without its dialect.
+struct Kernels {
+    /// Absent if it has them all.
+    builtins: Option<&'static str>,
+    stablehlo: &'static str,
+    custom: &'static str,
+}
+
+const CPU: Kernels = Kernels {
+    builtins: None,
+    stablehlo: "add and case composite gather maximum minimum multiply pad reduce_window rng_bit_generator scatter \
+        shift_left",
+    custom: "AudioSpectrogram Mfcc NumericVerify TFLite_Detection_PostProcess",
+};
+
+/// Whether a node of the dialect is an operator in the file, unlike a constant or the end of a region.
+pub fn is_operator(op: &Op) -> bool {
+    Builtin::named(op.name()).is_some()
+}
+
+impl FromStr for Target {
+    type Err = litemill_ir::Error;
+
+    fn from_str(name: &str) -> Result<Target> {
+        Target::ALL.into_iter().find(|own| own.name() == name).ok_or_else(|| error!("expected cpu, gpu or micro"))
+    }
+}
+
+impl Target {
+    pub const ALL: [Target; 3] = [Target::Cpu, Target::Gpu, Target::Micro];
+
+    pub fn name(self) -> &'static str {
+        ["cpu", "gpu", "micro"][self as usize]
+    }
+
+    /// Why the target would not take a node of the `tfl` dialect.
+    pub fn objection(self, graph: &Graph, node: Node) -> Option<String> {
+        let Op::Foreign(op) = &graph[node].op else { return None };
+        let (dialect, name) = op.name.split_once('.').filter(|_| is_operator(&graph[node].op))?;
+        let operator = Operator { graph, node, dialect, name, attrs: &op.attrs };
+        let verdict = match self {
+            Target::Cpu => operator.is_among(&CPU),
+            Target::Gpu => operator.is_among(&GPU).and_then(|()| operator.suits_gpu()),
+            Target::Micro => operator.is_among(&MICRO).and_then(|()| operator.suits_micro()),
+        };
+        verdict.err().map(|error| error.message)
+    }
+}
+
+struct Operator<'a> {
+    graph: &'a Graph,
+    node: Node,
+    dialect: &'a str,
+    name: &'a str,
+    attrs: &'a Attrs,
+}
+
+fn has(names: &str, name: &str) -> bool {
+    names.split(' ').any(|own| own == name && !own.is_empty())
+}
+
+impl Operator<'_> {
+    fn is_among(&self, kernels: &Kernels) -> Result<()> {
+        if self.name == "custom" {
+            let code: SmolStr = self.attrs.get("custom_code")?;
+            ensure!(!code.starts_with("Flex"), "{code} needs TensorFlow's own kernels");
+            ensure!(has(kernels.custom, &code), "the custom op '{code}' is not registered");
+        } else {
+            let names = if self.dialect == "tfl" { kernels.builtins } else { Some(kernels.stablehlo) };
+            ensure!(names.is_none_or(|names| has(names, self.name)), "there is no kernel for it");
+        }
+        Ok(())
+    }
+
+    /// A file has 1 for each open size, and a runtime that cannot resize keeps it. For a batch, that is of use.
+    fn is_static(&self) -> Result<()> {
+        let is_open = |size: &Dim| size.as_const().is_none();
+        let has_open_size = self.activations().any(|(_, ty)| ty.dims().skip(1).any(is_open));
+        ensure!(!has_open_size, "a size other than the batch is open");
+        Ok(())
+    }
+
+    /// The tensors that it reads or writes at run time.
+    fn activations(&self) -> impl Iterator<Item = (DType, &Type)> {
+        let data = &self.graph[self.node];
+        let values = data.operands().iter().chain(data.results()).filter(|&&value| !self.is_constant(value));
+        values.map(|&value| &self.graph[value].ty).filter_map(|ty| Some((ty.dtype()?, ty)))
+    }
+
+    fn operand(&self, position: usize) -> Option<&Type> {
+        self.graph[self.node].operands().get(position).map(|&operand| &self.graph[operand].ty)
+    }
+
+    fn is_constant_at(&self, position: usize) -> bool {
+        self.graph[self.node].operands().get(position).is_some_and(|&operand| self.is_constant(operand))
+    }
+
+    fn is_constant(&self, value: Value) -> bool {
+        self.graph[value].node().is_some_and(|node| self.graph[node].op.name() == CONSTANT)
+    }
+}
