@@ -33,7 +33,7 @@ pub fn check(op: &Use) -> Result<Held> {
         "Reshape" => {
             require_same_count(op)?;
             // Beside a size of 0, the dialect takes -1 for anything.
-            if op.constant(1).is_some_and(|sizes| sizes.values::<i64>().contains(&0)) {
+            if op.constant(1).is_some_and(|sizes| [0, -1].iter().all(|own| sizes.values::<i64>().contains(own))) {
                 return Ok(Held::Not);
             }
         }
