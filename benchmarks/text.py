@@ -19,6 +19,7 @@ from measure import build
 OPS = 200_000
 WEIGHT_BYTES = 40 << 20
 MATRIX, VECTOR = "tensor<16x16xf32>", "tensor<16xf32>"
+PRODUCT = f"({MATRIX}, {MATRIX}) -> {MATRIX}"
 
 
 def layers(count: int, name: str) -> Iterator[str]:
@@ -28,7 +29,7 @@ def layers(count: int, name: str) -> Iterator[str]:
         yield f"%c{i} = stablehlo.constant dense<{i}.5> : {VECTOR}"
         yield f"%b{i} = stablehlo.broadcast_in_dim %c{i}, dims = [1] : ({VECTOR}) -> {MATRIX}"
         yield f"%t{i} = stablehlo.transpose %w, dims = [1, 0] : ({MATRIX}) -> {MATRIX}"
-        yield f"%d{i} = stablehlo.dot_general %x{i}, %t{i}, contracting_dims = [1] x [0] : ({MATRIX}, {MATRIX}) -> {MATRIX}"
+        yield f"%d{i} = stablehlo.dot_general %x{i}, %t{i}, contracting_dims = [1] x [0] : {PRODUCT}"
         yield f"%s{i} = stablehlo.add %d{i}, %b{i} : {MATRIX}"
         yield f"%h{i} = stablehlo.tanh %s{i} : {MATRIX}"
         yield f"%m{i} = stablehlo.multiply %h{i}, %s{i} : {MATRIX}"
@@ -71,7 +72,7 @@ CASES: dict[str, Callable[[], str]] = {
 
 
 def ours(binary: Path, file: Path, generic: bool) -> tuple[float, float]:
-    command = [binary, "opt", file, "--timing", "--no-verify", *(["--generic"] if generic else [])]
+    command = [str(binary), "opt", str(file), "--timing", "--no-verify", *(["--generic"] if generic else [])]
     log = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True).stderr
     seconds = {line.split()[0]: float(line.split()[1]) for line in log.splitlines()}
     return seconds["parse"] + seconds.get("verify", 0), seconds["print"]

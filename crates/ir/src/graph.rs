@@ -159,6 +159,12 @@ impl Graph {
         self.values.len()
     }
 
+    /// Gives back the room for growth, which a module of many small functions would feel.
+    pub fn shrink_to_fit(&mut self) {
+        self.nodes.shrink_to_fit();
+        self.values.shrink_to_fit();
+    }
+
     /// The nodes that were added after `count` others and are not erased, oldest first.
     pub fn nodes_since(&self, count: usize) -> impl DoubleEndedIterator<Item = Node> {
         (count as u32..self.nodes.len() as u32).map(Node).filter(|&node| self[node].block.is_some())

@@ -16,7 +16,8 @@ pub fn read(path: &Path, selection: &Selection) -> Result<Model> {
 
 /// The same, but MLIR text may be a file of tests, whose parts are models of their own.
 pub fn read_parts(path: &Path, selection: &Selection) -> Result<Vec<Model>> {
-    let is_empty = |part: &Result<Module>| part.as_ref().is_ok_and(|module| module.functions.is_empty());
+    let is_empty =
+        |part: &Result<Module>| part.as_ref().is_ok_and(|own| own.functions.is_empty() && own.modules.is_empty());
     read_with(path, selection, |text| litemill_mlir::parse_parts(text, SYNTAX).filter(|part| !is_empty(part)).collect())
 }
 
@@ -165,8 +166,14 @@ fn select(mut module: Module, selection: &Selection) -> Result<Module> {
     );
     if !is_from_file(&module) {
         // Modules that only group functions are one model.
-        while let Some(inner) = module.modules.pop_if(|_| module.functions.is_empty()) {
-            module = inner;
+        while module.entries().next().is_none() && !module.modules.is_empty() {
+            for inner in std::mem::take(&mut module.modules) {
+                module.attrs.extend(inner.attrs);
+                module.variables.extend(inner.variables);
+                module.functions.extend(inner.functions);
+                module.modules.extend(inner.modules);
+            }
+            litemill_ir::verify(&module)?;
         }
         flatten_interfaces(&mut module)?;
         let has_default = module.function(DEFAULT_SIGNATURE).is_some();

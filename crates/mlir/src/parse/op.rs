@@ -23,7 +23,10 @@ impl<'t> Parser<'_, 't> {
     pub(super) fn node(&mut self, block: Block) -> Result<Node> {
         let (start, mut names) = (self.loc(), SmallVec::<[_; 3]>::new());
         if self.peek() == Some(b'%') {
-            self.each("=", |c| Ok(names.push((c.value_name()?, if c.eat(":") { c.count()? } else { 1 }))))?;
+            self.each("=", |c| {
+                names.push((c.value_name()?, if c.eat(":") { c.count()? } else { 1 }));
+                Ok(())
+            })?;
         }
         let named = names.iter().map(|(_, count)| count).sum::<usize>();
         let node = self.repeated_node(block, named, start)?;

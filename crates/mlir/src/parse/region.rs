@@ -51,6 +51,7 @@ impl<'c, 't> Parser<'c, 't> {
 
     pub(super) fn finish(mut self) -> Result<Graph> {
         self.link_branches(0, &FxHashMap::default())?;
+        self.graph.shrink_to_fit();
         self.scope.finish().map(|()| self.graph)
     }
 

@@ -82,7 +82,7 @@ impl<'a> Printer<'a> {
             self.text(" (");
         } else {
             self.text("func.func ");
-            visibility.into_iter().for_each(|word| self.list([word, " "], [(); 0], |_, ()| ()));
+            visibility.into_iter().for_each(|word| self.list(["", " "], [word], Self::text));
             self.symbol(&function.name);
             self.header(function, &mut attrs, has_body);
             self.text(if has_body { " " } else { "" });

@@ -23,7 +23,7 @@ impl Items<'_> {
                     attrs.set("name", p.string_attr()?);
                     continue;
                 }
-                Some(b'"') => attrs.set("msg", p.string_attr()?),
+                Some(b'"') => attrs.set(if self.op == "trace" { "tag" } else { "msg" }, p.string_attr()?),
                 Some(b'[') if self.op == "const_shape" => {
                     let sizes = Tensor::vector(p.integers()?);
                     let ty = Type::Tensor(ElementType::Opaque("index".into()), Type::of(&sizes).shape().cloned());

@@ -6,9 +6,10 @@
 mod items;
 mod regions;
 
-use litemill_ir::{Attr, Attrs, Result, attrs};
+use litemill_ir::{Attr, Attrs, ElementType, Result, Type, attrs};
 use litemill_mlir::syntax::constant;
 use litemill_mlir::{Parsed, Parser, Syntax, spelling};
+use litemill_tensor::DType;
 use smol_str::format_smolstr;
 
 use items::Items;
@@ -28,9 +29,16 @@ fn read(p: &mut Parser, name: &str, results: usize) -> Option<Result<Parsed>> {
         "while" => regions::while_loop(p),
         "scan" => regions::scan(p),
         "assuming" => regions::assuming(p),
+        "const_size" => const_size(p),
         "mesh" => mesh(p),
         _ => common(p, items, results),
     })
+}
+
+fn const_size(p: &mut Parser) -> Result<Parsed> {
+    let mut attrs = attrs! { value: p.bare_number()?.typed(spelling::bare("index")) };
+    attrs.extend(p.optional_dict()?);
+    Ok(Parsed { attrs, results: vec![spelling::bare("!shape.size")], ..Parsed::default() })
 }
 
 /// `@name = <axes>`
@@ -53,11 +61,13 @@ fn common(p: &mut Parser, items: Items, count: usize) -> Result<Parsed> {
         types = p.types()?;
     }
     parsed.results = match (items.dialect, items.op) {
+        (_, "minimum_broadcast_shapes") if p.eat("->") => p.types()?,
         _ if p.eat("->") => p.result_types()?,
         _ if p.eat_word("to") => p.types()?,
         ("shape", "cstr_broadcastable" | "cstr_eq" | "cstr_require" | "assuming_all" | "const_witness") => {
             vec![spelling::bare("!shape.witness")]
         }
+        ("shape", "is_broadcastable" | "shape_eq") => vec![Type::Bare(ElementType::Plain(DType::Bool))],
         // Types that the operands and the results share are given once, and the results' come last.
         _ if types.len() <= count => types,
         _ => types.split_off(types.len() - count),
