@@ -51,7 +51,7 @@ def apply(op, operands, values):
     name = op.name.removeprefix("tf.")
     if name == "Const":
         value = op.attributes["value"]
-        return tf.constant(np.array(value) if len(value) else [], dtype(op.result), shape(op.result))
+        return tf.constant(np.array(value) if len(value) else [], dtype(op.result), value.type.shape)
     if name == "IfRegion":
         return region(op.regions[0 if operands[0] else 1], [], values)
     if name == "WhileRegion":
