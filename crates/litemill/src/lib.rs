@@ -21,7 +21,7 @@ mod run;
 mod source;
 mod verify;
 
-pub use convert::{Dialect, Options, Summary, convert};
+pub use convert::{Dialect, Options, Summary, convert, default_target};
 pub use error::Error;
 pub use inputs::InputShape;
 pub use litemill_tf::Selection;

@@ -29,6 +29,11 @@ fn classify(name: &str) -> (Role, Effect) {
     }
 }
 
+/// That of a builtin by its name. A node that was read from a file claims every effect.
+pub fn effect(name: &str) -> Effect {
+    classify(name).1
+}
+
 /// Of a module.
 pub const SCHEMA_VERSION: &str = "tfl.schema_version";
 pub const DESCRIPTION: &str = "tfl.description";
@@ -44,6 +49,8 @@ pub const NO_SIGNATURE: &str = "tfl.no_signature";
 /// Of an op: its version, unless that follows from its operands, and the notes on its results.
 pub const VERSION: &str = "tfl.version";
 pub const RESULT_NOTES: &str = "tfl.results";
+/// Of an op that the runtime would not take, so that a rewrite must not keep it.
+pub const UNFIT: &str = "tfl.unfit";
 pub const CUSTOM_CODE: &str = "custom_code";
 pub const CUSTOM_OPTION: &str = "custom_option";
 
@@ -67,6 +74,11 @@ pub fn notes(graph: &Graph, value: Value) -> Attrs {
         node.results().iter().zip(all).find_map(|(&result, notes)| (result == value).then_some(notes))
     };
     find().unwrap_or_default()
+}
+
+/// Whether a tensor keeps its contents from call to call, and may be changed by the ops that read it.
+pub fn is_variable(graph: &Graph, value: Value) -> bool {
+    notes(graph, value).get("is_variable").unwrap_or(false)
 }
 
 /// The version of a node's builtin: the one that it was read with, or else the lowest that will do.

@@ -2,6 +2,7 @@
 
 mod allowed;
 mod archive;
+mod arena;
 mod builtins;
 mod dialect;
 mod flexbuffer;
@@ -17,6 +18,7 @@ mod targets;
 mod write;
 
 pub use allowed::{check, check_for_runtime};
+pub use arena::{arena_size, order_operators};
 pub use dialect::{DIALECTS, is_from_file};
 pub use lift::{Lifter, Purpose, initializer, is_plain, variables};
 pub use lower::{Lowered, lower, lower_in_place};
@@ -24,4 +26,4 @@ pub use read::{is_tflite, read};
 pub use releases::{Release, oldest_runtime};
 pub use syntax::SYNTAX;
 pub use targets::{Runtime, Target, is_operator};
-pub use write::Image;
+pub use write::{Image, Source};

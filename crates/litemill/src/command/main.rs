@@ -28,7 +28,7 @@ enum Command {
     Convert {
         /// A SavedModel folder, a frozen GraphDef, StableHLO as text, bytecode or a file of jax.export, or other MLIR text
         model: PathBuf,
-        /// The file to write: .tflite, .mlir (text) or .mlirbc (a portable StableHLO artifact)
+        /// The file to write: .tflite, .cc (a C++ array, with its header), .mlir (text) or .mlirbc (a portable StableHLO artifact)
         #[arg(short, long = "out", value_name = "OUT")]
         out: PathBuf,
         /// The ops that a .mlir file is written in [default: stablehlo]
@@ -46,10 +46,10 @@ enum Command {
         /// End a graph at this node; may be repeated [default: the nodes that nothing uses]
         #[arg(long = "output", value_name = "NODE")]
         outputs: Vec<String>,
-        /// What the model must run on: cpu, gpu or micro
-        #[arg(long, default_value = "cpu")]
-        target: Target,
-        /// The oldest release of LiteRT that must run it, as in 2.14 [default: the current one]
+        /// What the model must run on: cpu, gpu or micro [default: cpu, or micro for a .cc file]
+        #[arg(long)]
+        target: Option<Target>,
+        /// The oldest release that must run it: 2.14 of TensorFlow Lite, or 1.2 or litert-2.1 of LiteRT [default: the current one]
         #[arg(long, value_name = "RELEASE")]
         runtime_version: Option<Release>,
         /// Write the file without first checking that it computes what the model does
@@ -158,7 +158,8 @@ fn run(command: Command) -> Result<(), Error> {
             no_verify,
         } => {
             let (start, selection) = (Instant::now(), Selection { signatures, inputs, outputs });
-            let runtime = Runtime { target, release: runtime_version };
+            let runtime =
+                Runtime { target: target.unwrap_or_else(|| litemill::default_target(&out)), release: runtime_version };
             let options = Options { selection, input_shapes, dialect, runtime, no_verify, passes: Vec::new() };
             let summary = litemill::convert(&model, &out, &options)?;
             to_stdout(|out| writeln!(out, "{summary}; {:.2} s", start.elapsed().as_secs_f64()))

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use litemill_ir::{Context, Function, Loc, Module, Refusal, refusals};
+use litemill_tflite::{Target, arena_size, order_operators};
 
 use super::{Dialect, Options};
 use crate::{Error, inputs, source};
@@ -45,7 +46,9 @@ pub fn compile(
         Dialect::Tf | Dialect::Mill => (module, Vec::new(), Vec::new()),
         Dialect::Tfl => {
             let lowered = litemill_tflite::lower(&module, options.runtime).context(path.display())?;
-            (lowered.module, lowered.refusals, lowered.narrowed)
+            let is_ordered = options.runtime.target == Target::Micro && lowered.refusals.iter().all(Vec::is_empty);
+            let module = if is_ordered { in_best_order(lowered.module) } else { lowered.module };
+            (module, lowered.refusals, lowered.narrowed)
         }
         Dialect::Stablehlo | Dialect::Mhlo => {
             let lowered = litemill_stablehlo::lower(&module).context(path.display())?;
@@ -64,6 +67,13 @@ pub fn compile(
         module.functions.iter_mut().for_each(|function| litemill_stablehlo::respell_as_mhlo(&mut function.graph));
     }
     Ok((module, narrowed))
+}
+
+/// The order with the least live memory is not always the one that the planner packs best.
+pub fn in_best_order(module: Module) -> Module {
+    let mut ordered = module.clone();
+    order_operators(&mut ordered);
+    if arena_size(&ordered).ok() < arena_size(&module).ok() { ordered } else { module }
 }
 
 #[derive(Default)]

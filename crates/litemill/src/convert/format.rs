@@ -25,9 +25,11 @@ pub enum Dialect {
     Mhlo,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Format {
     FlatBuffer,
+    /// A FlatBuffer as an array of C++.
+    Array,
     Text,
     /// StableHLO's portable artifact.
     Bytecode,
@@ -40,15 +42,17 @@ impl Format {
         let problem = match (extension.to_str(), dialect) {
             (Some("mlir"), _) => return Ok((Format::Text, dialect.unwrap_or(Dialect::Stablehlo))),
             (Some("tflite"), None | Some(Dialect::Tfl)) => return Ok((Format::FlatBuffer, Dialect::Tfl)),
+            (Some("cc" | "cpp"), None | Some(Dialect::Tfl)) => return Ok((Format::Array, Dialect::Tfl)),
+            (Some("cc" | "cpp"), _) => "C++ output can only have the dialect tfl",
             (Some("mlirbc"), None | Some(Dialect::Stablehlo)) => return Ok((Format::Bytecode, Dialect::Stablehlo)),
             (Some("tflite"), _) => "a .tflite output can only have the dialect tfl",
             (Some("mlirbc"), _) => "a .mlirbc output can only have the dialect stablehlo",
-            _ => "the output must end in .tflite, .mlir or .mlirbc",
+            _ => "the output must end in .tflite, .cc, .mlir or .mlirbc",
         };
         Err(Error::Usage(format!("{}: {problem}", output.display())))
     }
 
-    /// Gives the number of ops.
+    /// Gives the number of ops. For an array, this writes the bytes that it will hold.
     pub fn write(
         self,
         module: &Module,
@@ -58,7 +62,7 @@ impl Format {
     ) -> Result<usize, Error> {
         let mut out = BufWriter::new(file);
         match self {
-            Format::FlatBuffer => {
+            Format::FlatBuffer | Format::Array => {
                 let image = Image::new(module).context(model.display())?;
                 image.write(file).context(output.display())?;
                 return Ok(image.operators);

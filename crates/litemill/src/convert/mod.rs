@@ -1,5 +1,6 @@
 //! The pipeline from a model's file to the converted one.
 
+mod array;
 mod compile;
 mod format;
 mod rewrite;
@@ -11,6 +12,7 @@ use litemill_ir::{Context, Loc, Module};
 use litemill_tf::{Model, Selection};
 use litemill_tflite::{Runtime, Target};
 
+use array::Array;
 pub(crate) use compile::to_tfl;
 use compile::{Pass, Refused, compile, lift, signature_names};
 pub use format::Dialect;
@@ -45,6 +47,8 @@ pub struct Summary {
     pub narrowed: Vec<Loc>,
     /// Whether an open batch was made 1, since the target needs fixed sizes.
     pub fixed_batch: bool,
+    /// The bytes of memory that are enough to run it on a microcontroller, if it is for one.
+    pub arena: Option<usize>,
     pub verdict: Verdict,
 }
 
@@ -55,12 +59,18 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
         return Err(Error::Usage("--target and --runtime-version are only for LiteRT output".into()));
     }
     refuse_to_replace(output, [model])?;
+    let array = (format == Format::Array).then(|| Array::at(output, model)).transpose()?;
+    let is_micro = options.runtime.target == Target::Micro;
     let Model { mut module, checksums } = source::read(model, &options.selection)?;
     inputs::apply(&mut module, &options.input_shapes).context(model.display())?;
     let is_static = options.runtime.target != Target::Cpu;
     let fixed_batch = is_static && inputs::fix_batches(&mut module).context(model.display())?;
+    if is_micro && signature_names(&module).len() > 1 {
+        keep_one_signature(&mut module, model)?;
+    }
 
     let stays_litert = dialect == Dialect::Tfl && options.passes.is_empty() && litemill_tflite::is_from_file(&module);
+    let is_rewritten = format != Format::Text && source::is_flatbuffer(model) || options.runtime != Runtime::default();
     let (original, mut refused) = (stays_litert.then(|| module.clone()), Refused::default());
     let source = if dialect == Dialect::Tf { module } else { lift(model, module, &mut refused)? };
     let wanted = match () {
@@ -73,19 +83,17 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     let record = || Recording::draw(wanted.map(|()| &source)?, 0);
     let write = || {
         let (module, narrowed) = match original {
-            Some(module) if matches!(format, Format::FlatBuffer) && source::is_flatbuffer(model) => {
-                (rewrite::optimize(module, options.runtime).context(model.display())?, Vec::new())
-            }
+            Some(module) if is_rewritten => (rewrite::optimize(model, module, options)?, Vec::new()),
             Some(module) => (module, Vec::new()),
             None => compile(model, &source, (dialect, options), refused)?,
         };
         let draft = Draft::beside(output)?;
         let ops = format.write(&module, dialect, draft.file(), (model, output))?;
         let reread = wanted.map_err(String::from).and_then(|()| read_back(&draft));
-        Ok::<_, Error>((signature_names(&module), narrowed, ops, draft, reread))
+        Ok::<_, Error>((module, narrowed, ops, draft, reread))
     };
     let (written, (intact, recording)) = rayon::join(write, || rayon::join(|| checksums.verify(), record));
-    let (signatures, narrowed, ops, draft, reread) = intact.map_err(Error::from).and(written)?;
+    let (module, narrowed, ops, draft, reread) = intact.map_err(Error::from).and(written)?;
 
     let verdict = match recording.and_then(|recording| Ok((recording, reread?))) {
         Ok((recording, reread)) => recording.check(&reread, None).map_err(|mismatch| Error::Mismatch {
@@ -98,8 +106,33 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
         Err(reason) => Verdict::NotVerified(reason),
     };
     let bytes = draft.file().metadata().context(output.display())?.len();
-    draft.publish()?;
-    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed, fixed_batch, verdict })
+    let arena = is_micro.then(|| litemill_tflite::arena_size(&module)).transpose().context(model.display())?;
+    match array {
+        Some(array) => array.publish(&draft, &module, arena)?,
+        None => draft.publish()?,
+    }
+    let signatures = signature_names(&module);
+    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed, fixed_batch, arena, verdict })
+}
+
+/// What a conversion is for unless it is told: a microcontroller if it writes C++, and else the CPU.
+pub fn default_target(output: &Path) -> Target {
+    if matches!(Format::choose(output, None), Ok((Format::Array, _))) { Target::Micro } else { Target::Cpu }
+}
+
+/// A microcontroller's interpreter runs only the first function of a file.
+fn keep_one_signature(module: &mut Module, model: &Path) -> Result<(), Error> {
+    litemill_passes::merge_twin_signatures(module);
+    let names = Vec::from_iter(module.entries().filter_map(|(function, _)| function.names().next().cloned()));
+    match &names[..] {
+        [first, _, ..] => Err(litemill_ir::error!(
+            "{}: the target micro runs one signature, but it has {}; choose one, as in --signature {first}",
+            model.display(),
+            names.join(", ")
+        )
+        .into()),
+        _ => Ok(()),
+    }
 }
 
 /// The core ops that the bytes of a file mean.
@@ -119,6 +152,9 @@ impl fmt::Display for Summary {
             count(self.signatures.len(), "signature"),
             self.verdict
         )?;
+        if let Some(arena) = self.arena {
+            write!(f, "; an arena of about {arena} bytes")?;
+        }
         if self.fixed_batch {
             f.write_str("; the batch is fixed at 1")?;
         }

@@ -9,7 +9,7 @@ use super::lift;
 use super::prelude::*;
 use super::quantized::COPYING;
 use crate::builtins::*;
-use crate::dialect::{NONE, notes};
+use crate::dialect::{NONE, UNFIT, is_variable, notes};
 
 /// How much larger than its operands a folded constant may be.
 const MAX_GROWTH: usize = 1 << 10;
@@ -56,7 +56,8 @@ fn is_quantized(graph: &Graph, node: litemill_ir::Node) -> bool {
 
 /// Whether a node works on numbers just as they are stored, so that any kernel for it gives the same.
 pub fn is_plain(graph: &Graph, node: litemill_ir::Node) -> bool {
-    !is_encoded(graph, node) && !is_quantized(graph, node) && graph[node].op.name() != DEQUANTIZE.name
+    let fills_state = graph[node].results().iter().any(|&result| is_variable(graph, result));
+    !is_encoded(graph, node) && !is_quantized(graph, node) && graph[node].op.name() != DEQUANTIZE.name && !fills_state
 }
 
 pub fn rewrite<'b>(n: &Node<'_, 'b>) -> Values<'b> {
@@ -71,6 +72,12 @@ pub fn rewrite<'b>(n: &Node<'_, 'b>) -> Values<'b> {
     ensure!(name != RESHAPE.name || !n.operands.is_empty() && n.declared().is_ok(), "it has nothing to reshape");
     if name == CONSTANT && is_plain {
         return lift(n);
+    }
+    if n.attrs.find(UNFIT).is_some() && !stateful {
+        let operands = Vec::from_iter(n.operands.iter().map(|&x| value(x).map_or(x, |value| n.b.constant(value))));
+        if let Ok(results) = n.b.attempt(|| lift(&Node { operands: &operands, ..*n })) {
+            return Ok(results);
+        }
     }
     if let Some(folded) = (is_quantized && !is_encoded).then(|| copied_constants(n)).flatten() {
         return folded;
@@ -99,6 +106,11 @@ fn constant<'b>(b: &'b Builder, value: Tensor, like: &Type) -> Result<Val<'b>> {
     Ok(opaque(b, CONSTANT, attrs! { value: value }, &[], vec![ty], false)?[0])
 }
 
+/// What a constant stores, whether or not it is kept as it was read.
+fn value(x: Val) -> Option<Tensor> {
+    x.constant().or_else(|| x.def().filter(|(Opaque { op, .. }, [])| op == CONSTANT)?.0.settings.get("value").ok())
+}
+
 /// Whether the runtime makes `x` once, from constants. Its users have the kernels that need constant weights.
 fn is_weights(x: Val) -> bool {
     x.def_any().is_some_and(|(Opaque { op, .. }, operands)| {
@@ -111,13 +123,14 @@ fn is_weights(x: Val) -> bool {
 
 /// Also true of what only stands for a tensor, so that two are never merged.
 fn is_stateful(n: &Node) -> bool {
-    let name = n.site.op.name();
+    let (name, (graph, node)) = (n.site.op.name(), n.site.source());
     let is_state = |x: &Val| x.def().is_some_and(|(Opaque { op, .. }, [])| op == BLANK);
     let is_resource = |ty: &Type| ty.dtype().is_none() && *ty != NONE;
     [BLANK, NO_VALUE, CUSTOM.name, CALL_ONCE.name, RANDOM_UNIFORM.name, RANDOM_STANDARD_NORMAL.name, MULTINOMIAL.name]
         .contains(&name)
         || n.attrs.iter().any(|(_, attr)| matches!(attr, Attr::Function(_)))
         || n.operands.iter().any(is_state)
+        || values(graph, node).any(|value| is_variable(graph, value))
         || n.declared_operands().chain(n.site.declared()).any(is_resource)
 }
 
@@ -125,10 +138,7 @@ fn is_stateful(n: &Node) -> bool {
 fn copied_constants<'b>(n: &Node<'_, 'b>) -> Option<Values<'b>> {
     let is_per_tensor = |ty: &Type| ty.quantization().is_none_or(|own| own.axis.is_none());
     (COPYING.contains(&n.name) && n.site.declared().all(is_per_tensor)).then_some(())?;
-    let value = |x: &Val| {
-        x.constant().or_else(|| x.def().filter(|(Opaque { op, .. }, [])| op == CONSTANT)?.0.settings.get("value").ok())
-    };
-    let operands = n.operands.iter().map(|x| Some(n.b.constant(value(x)?))).collect::<Option<Vec<_>>>()?;
+    let operands = n.operands.iter().map(|&x| Some(n.b.constant(value(x)?))).collect::<Option<Vec<_>>>()?;
     let n = &Node { operands: &operands, ..*n };
     let results = n.b.attempt(|| lift(n)).ok().filter(|results| is_folded(n, results))?;
     let results = results.iter().filter_map(|y| y.constant()).zip(n.site.declared());

@@ -1,16 +1,27 @@
 //! Recurrent layers, which keep their state in variable tensors from one call to the next.
 
-use litemill_ir::Quantization;
+use litemill_ir::{Quantization, Value};
 
 use super::layers::dense;
 use super::prelude::*;
 use super::quantized::{Grid, grid, quantize, real};
+use crate::dialect::is_variable;
 
 /// The step of the 16 bits that an integer LSTM has before each gate.
 const GATE_SCALE: f64 = 1.0 / 4096.0;
 
+/// Whether an op fills a variable tensor for this one alone, so that nothing ever reads what is left in it.
+fn is_scratch(n: &Node, state: usize) -> bool {
+    let (graph, node) = n.site.source();
+    let is_own = |&value: &Value| is_variable(graph, value) && graph[value].users().len() == 1;
+    graph[node].operands().get(state).is_some_and(is_own) && n.operands[state].ty() != Type::Handle
+}
+
 /// The real numbers in the variable tensor that is an operand.
 fn recall<'b>(n: &Node<'_, 'b>, state: usize) -> Result<Val<'b>> {
+    if is_scratch(n, state) {
+        return real(n, state, n.operands[state]);
+    }
     let handle = n.operands.get(state).filter(|x| x.ty() == Type::Handle);
     let handle = handle.ok_or_else(|| error!("operand {state} must be a variable tensor"))?;
     real(n, state, n.tf("ReadVariableOp", Attrs::default(), &[*handle])?[0])
@@ -26,6 +37,9 @@ fn rounded<'b>(n: &Node<'_, 'b>, state: usize, x: Val<'b>) -> Val<'b> {
 }
 
 fn remember<'b>(n: &Node<'_, 'b>, state: usize, x: Val<'b>) -> Result<()> {
+    if is_scratch(n, state) {
+        return Ok(());
+    }
     let stored = grid(n, state).map_or(x, |grid| quantize(n, x, grid));
     n.tf("AssignVariableOp", Attrs::default(), &[n.operands[state], stored]).map(drop)
 }

@@ -6,7 +6,7 @@ use smol_str::format_smolstr;
 
 use super::prelude::*;
 use crate::builtins::{ASSIGN_VARIABLE, BLANK, CALL_ONCE, VAR_HANDLE};
-use crate::dialect::notes;
+use crate::dialect::is_variable;
 use crate::spelling::{INIT_FUNCTION, as_in_file};
 
 /// Each node of a module that is an op of this name, with its graph.
@@ -60,7 +60,7 @@ fn variable_name(attrs: &Attrs) -> Result<SmolStr> {
 
 /// The variable that a variable tensor becomes.
 fn state_name(module: &Module, graph: &Graph, value: Value) -> Option<SmolStr> {
-    notes(graph, value).get("is_variable").ok().filter(|&is_variable| is_variable)?;
+    is_variable(graph, value).then_some(())?;
     let function = module.functions.iter().position(|function| std::ptr::eq(&function.graph, graph))?;
     let name = if let Loc::Name(name) = &graph[graph[value].node()?].loc { name } else { "state" };
     Some(format_smolstr!("{name}:{function}:{}", value.index()))

@@ -4,15 +4,16 @@ use litemill_ir::{Block, Graph, Node, Value};
 use rustc_hash::FxHashSet;
 
 use super::prelude::*;
+use crate::targets::Runtime;
 
 /// Adapts each block of a lowered function to how the runtime calls it.
-pub(super) fn finish_blocks(b: &Builder) {
+pub(super) fn finish_blocks(b: &Builder, runtime: Runtime) {
     let nodes = b.graph().walk(Graph::ENTRY);
     for node in nodes {
         let (is_loop, regions) = (b.graph()[node].op.name() == WHILE.name, b.graph()[node].regions().to_vec());
         match regions[..] {
             [_, body] if is_loop => finish_body(b, body),
-            _ => regions.into_iter().for_each(|branch| finish_branch(b, branch)),
+            _ => regions.into_iter().for_each(|branch| finish_branch(b, branch, runtime)),
         }
     }
     // Each output needs a tensor of its own to carry its name.
@@ -38,7 +39,7 @@ fn finish_body(b: &Builder, body: Block) {
     }
 }
 
-fn finish_branch(b: &Builder, branch: Block) {
+fn finish_branch(b: &Builder, branch: Block, runtime: Runtime) {
     let nodes = Vec::from_iter(b.graph().nodes(branch));
     // The runtime computes some tensors as soon as it knows shapes, and then loses them if they are results.
     let mut early = FxHashSet::default();
@@ -50,7 +51,7 @@ fn finish_branch(b: &Builder, branch: Block) {
     }
     replace_results(b, branch, |x, earlier| match () {
         () if is(x, CONSTANT) => None,
-        () if early.contains(&x.id()) && SELECT_V2.takes(x.dtype()) => Some(opaque(x)),
+        () if early.contains(&x.id()) && runtime.takes(&SELECT_V2, x.dtype()) => Some(opaque(x)),
         () => (!is_local(x, branch) || earlier.contains(&x)).then(|| copy(x)),
     });
     // It also checks the shapes in the branch that is not taken, which a condition is often there to rule out.

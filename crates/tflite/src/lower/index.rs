@@ -53,9 +53,9 @@ pub(super) fn scatter<'b>(
         Reduction::Max => (&UNSORTED_SEGMENT_MAX, Binary::Max),
         Reduction::Min => (&UNSORTED_SEGMENT_MIN, Binary::Min),
     };
-    if !builtin.takes(x.dtype()) && x.dtype() == DType::I64 {
+    if !s.runtime().takes(builtin, x.dtype()) && (x.dtype() == DType::I64 || builtin.takes(x.dtype())) {
         let is_target = targets.expand(1).equal(b.iota(rows, DType::I32)).expand(2);
-        let gathered = is_target.select(new.expand(1), op.combine.identity(DType::I64)).reduce(op.combine, &[0], false);
+        let gathered = is_target.select(new.expand(1), op.combine.identity(x.dtype())).reduce(op.combine, &[0], false);
         return Ok(old.binary(combine, gathered).reshape(&shape));
     }
     if !builtin.takes(x.dtype()) {

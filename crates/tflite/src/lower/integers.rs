@@ -80,7 +80,7 @@ fn divide_exactly<'b>(multiple: Val<'b>, divisor: Val<'b>) -> Val<'b> {
 }
 
 /// By squaring. Past 63 any base but -1, 0 or 1 has overflowed, and for those only the parity matters.
-fn power<'b>(base: Val<'b>, exponent: Val<'b>) -> Val<'b> {
+pub(super) fn power<'b>(base: Val<'b>, exponent: Val<'b>) -> Val<'b> {
     let small = exponent.minimum(exponent.floor_mod(2) + 64).cast(DType::I32);
     let bit = |place: i32| small.floor_div(1 << place).floor_mod(2).equal(1).select(base, 1);
     (0..6).rev().fold(bit(6), |so_far, place| so_far.square() * bit(place))

@@ -12,9 +12,9 @@ pub(super) fn compress<'b>(s: &Site<'_, 'b>, value: &Tensor) -> Option<Val<'b>> 
     let worth_it = value.byte_len() - stored.byte_len() > MAX_REPEATED_BYTES;
     // Text spells one number only once.
     let worth_it = worth_it && (s.is_for_runtime() || stored.len() > 1);
-    (worth_it && BROADCAST_TO.takes(value.dtype()) && value.rank() <= s.max_rank(&BROADCAST_TO)).then(|| {
-        emit(s.b, &BROADCAST_TO, Attrs::default(), &[s.b.constant(stored), s.b.dims(&s.y().shape())], s.y().ty())
-    })
+    (worth_it && s.runtime().takes(&BROADCAST_TO, value.dtype()) && value.rank() <= s.max_rank(&BROADCAST_TO)).then(
+        || emit(s.b, &BROADCAST_TO, Attrs::default(), &[s.b.constant(stored), s.b.dims(&s.y().shape())], s.y().ty()),
+    )
 }
 
 /// A shape as a constant, if one -1 is enough.
@@ -35,7 +35,7 @@ pub(super) fn reshape<'b>(s: &Site<'_, 'b>, mut x: Val<'b>, shape: Val<'b>) -> V
 
 pub(super) fn broadcast<'b>(s: &Site<'_, 'b>, x: Val<'b>, shape: Val<'b>) -> Result<Val<'b>> {
     let (full, sizes) = (s.y().shape(), int32(shape).flatten());
-    if x.count() == Dim::ONE && FILL.takes(x.dtype()) {
+    if x.count() == Dim::ONE && s.runtime().takes(&FILL, x.dtype()) {
         return s.builtin(&FILL, Attrs::default(), &[sizes, x.reshape(&[])]);
     }
     if full.len() <= s.max_rank(&BROADCAST_TO) {
@@ -89,7 +89,7 @@ fn constant_bounds(start: &Dim, size: &Dim, step: usize, whole: &Dim) -> Option<
 
 pub(super) fn slice<'b>(s: &Site<'_, 'b>, op: &Slice, x: Val<'b>, starts: &[Dim]) -> Result<Val<'b>> {
     let (b, whole, sizes, rank) = (s.b, x.shape(), s.y().shape(), x.rank());
-    if rank > s.max_rank(&SLICE) {
+    if rank > s.max_rank(&SLICE).min(s.max_rank(&STRIDED_SLICE)) {
         let cut = |x: Val<'b>, i: usize| {
             on_middle_axis(x, i, |x| {
                 x.strided_slice(&dims![0, &starts[i], 0], &x.shape_with(1, &sizes[i]), &[1, op.steps[i], 1])

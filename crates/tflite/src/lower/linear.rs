@@ -64,7 +64,7 @@ impl<'b> Epilogue<'b> {
     }
 }
 
-fn no_value(b: &Builder) -> Val<'_> {
+pub(super) fn no_value(b: &Builder) -> Val<'_> {
     // Its effect keeps it from being shared with another subgraph.
     let op = Foreign { name: text(NO_VALUE), attrs: Attrs::default(), effect: Effect::Read };
     b.foreign(op, &[], vec![NONE], &[])[0]

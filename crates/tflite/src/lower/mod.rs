@@ -10,12 +10,14 @@ mod integers;
 mod layout;
 mod legalize;
 mod linear;
+mod lstm;
 mod micro;
 mod quantized;
 mod reduce;
 mod shapes;
 mod signal;
 mod state;
+mod substitutes;
 
 use std::cell::RefCell;
 
@@ -55,11 +57,14 @@ pub fn lower(module: &Module, runtime: Runtime) -> Result<Lowered> {
         b.edit(Graph::remove_dead_code);
         quantized::fuse(&b);
         restore_kept_ops(&b);
+        if runtime.target == Target::Micro {
+            micro::expand_weights(&b);
+        }
         aliases::merge_reshapes(&b);
         state::merge_handles(&b);
         b.merge_duplicates();
         b.edit(Graph::remove_dead_code);
-        control::finish_blocks(&b);
+        control::finish_blocks(&b, runtime);
         aliases::protect_shared_memory(&b);
         let narrowed = lowering.narrowed.into_inner();
         let graph = b.finish();
@@ -160,7 +165,8 @@ impl<'b> Site<'_, 'b> {
         if own.is_some() {
             return Ok(own);
         }
-        if let Some(fused) = composites::recognized(self).or_else(|| linear::fused(self)) {
+        if let Some(fused) = composites::recognized(self).or_else(|| linear::fused(self).filter(|&y| self.would_run(y)))
+        {
             return Ok(Some(vec![fused]));
         }
         let one = match (self.op, self.operands) {
@@ -248,6 +254,12 @@ impl<'b> Site<'_, 'b> {
         self.runtime().max_rank(builtin)
     }
 
+    /// Whether the runtime has the builtin that computes `y`. A delegate's own rules see to what it takes.
+    fn would_run(&self, y: Val) -> bool {
+        let runtime = self.runtime();
+        runtime.target == Target::Gpu || y.node().is_none_or(|node| runtime.objection(&self.b.graph(), node).is_none())
+    }
+
     /// The first result.
     fn y(&self) -> Val<'b> {
         self.results[0]
@@ -265,8 +277,15 @@ impl<'b> Site<'_, 'b> {
 
     /// The same, for an op with several results.
     fn builtin_all(&self, builtin: &'static Builtin, attrs: Attrs, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
-        if !self.runtime().takes(builtin, self.dtype()) {
+        if !builtin.takes(self.dtype()) {
             return self.widened_all();
+        }
+        // If nothing stands in for a kernel that this runtime lacks, the last check will say so.
+        if !self.runtime().takes(builtin, self.dtype())
+            && self.dtype() != DType::String
+            && let Some(results) = substitutes::find(self).or_else(|| self.widened_all().ok())
+        {
+            return Ok(results);
         }
         let types = self.results.iter().map(|result| result.ty()).collect();
         Ok(self.b.foreign(foreign(builtin, attrs, Effect::None), operands, types, &[]))

@@ -63,7 +63,7 @@ fn stored(x: Val<'_>) -> Option<(Val<'_>, Grid)> {
     source.ty().quantization().map(|grid| (source, grid.clone()))
 }
 
-fn value_of(x: Val) -> Option<Tensor> {
+pub(super) fn value_of(x: Val) -> Option<Tensor> {
     x.def::<Foreign, 0>().filter(|(op, _)| op.name == CONSTANT)?.0.attrs.get("value").ok()
 }
 

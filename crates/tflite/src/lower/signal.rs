@@ -16,7 +16,9 @@ pub(super) fn resize<'b>(s: &Site<'_, 'b>, op: &Resize, x: Val<'b>, size: Val<'b
 
 pub(super) fn rfft<'b>(s: &Site<'_, 'b>, x: Val<'b>) -> Result<Val<'b>> {
     let (last, length) = (x.rank() - 1, x.dim(x.rank() - 1));
-    if x.dtype() != DType::F32 || !length.as_size().is_some_and(|length| length > 1 && length.is_power_of_two()) {
+    if !s.runtime().takes(&RFFT2D, x.dtype())
+        || !length.as_size().is_some_and(|length| length > 1 && length.is_power_of_two())
+    {
         return Ok(s.decomposed()?[0]);
     }
     let ty = Type::tensor(DType::C64, x.shape()[..last].iter().chain(&[Dim::ONE, s.y().dim(last)]));

@@ -10,9 +10,11 @@ use litemill_tensor::DType;
 use smol_str::SmolStr;
 
 use crate::builtins::{Builtin, CONSTANT};
+use crate::dialect::UNFIT;
 use crate::releases::Release;
 use gpu::GPU;
 use micro::MICRO;
+pub(crate) use micro::{MAX_JOINED, resolver_method};
 
 /// What a file is made for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,21 +27,60 @@ pub struct Runtime {
 impl Runtime {
     /// The highest rank that a builtin's kernel takes.
     pub(crate) fn max_rank(self, builtin: &Builtin) -> usize {
-        builtin.max_rank
+        let own = self.release.map_or(builtin.max_rank, |release| release.max_rank(builtin));
+        if self.target == Target::Micro { own.min(micro::max_rank(builtin)) } else { own }
     }
 
     /// Whether a builtin has a kernel for data of this type.
     pub(crate) fn takes(self, builtin: &Builtin, dtype: DType) -> bool {
         builtin.takes(dtype)
+            && self.release.is_none_or(|release| release.takes(builtin, dtype))
+            && (self.target != Target::Micro || micro::takes(builtin, dtype))
+    }
+
+    /// Why a node of the `tfl` dialect would not run, and which flag would help.
+    pub(crate) fn objection(self, graph: &Graph, node: Node) -> Option<String> {
+        let of_target = (self.target != Target::Cpu).then(|| self.target.objection(graph, node)).flatten();
+        of_target.map(|reason| self.explain(&reason, graph, node)).or_else(|| self.release?.objection(graph, node))
+    }
+
+    fn explain(self, reason: &str, graph: &Graph, node: Node) -> String {
+        let hint = if Target::Cpu.objection(graph, node).is_none() { "; it runs with --target cpu" } else { "" };
+        format!("on the target {}, {reason}{hint}", self.target.name())
     }
 
     /// The operators of a function in the `tfl` dialect that would not run.
     pub fn refusals(self, graph: &Graph) -> Vec<Refusal> {
-        let refusal = |node: Node| {
-            let reason = format!("on the target {}, {}", self.target.name(), self.target.objection(graph, node)?);
-            Some(Refusal { op: graph[node].op.name().into(), reason, loc: graph[node].loc.clone() })
+        let is_open = |&value: &Value| graph[value].ty.dtype().is_some() && graph[value].ty.static_shape().is_none();
+        let mut is_tainted = vec![false; graph.value_count()];
+        let mut refusal = |node: Node| {
+            let data = &graph[node];
+            // All that follows from an open size would be refused too, and would hide the cause.
+            let follows = data.operands().iter().any(|operand| is_tainted[operand.index()]);
+            let is_open = self.target == Target::Micro && data.results().iter().any(is_open);
+            if follows || is_open {
+                let arguments = data.regions().iter().flat_map(|&region| graph[region].arguments());
+                data.results().iter().chain(arguments).for_each(|value| is_tainted[value.index()] = true);
+            }
+            let reason = match () {
+                () if follows => None,
+                () if is_open => Some(self.explain("sizes are fixed, but the data decides one here", graph, node)),
+                () => self.objection(graph, node),
+            };
+            Some(Refusal::of(graph, node, reason?))
         };
-        graph.walk(Graph::ENTRY).into_iter().filter(|_| self.target != Target::Cpu).filter_map(refusal).collect()
+        graph.walk(Graph::ENTRY).into_iter().filter_map(&mut refusal).collect()
+    }
+
+    /// Marks the operators that would not run, so that a rewrite replaces them.
+    pub fn mark_unfit(self, graph: &mut Graph) {
+        for node in graph.walk(Graph::ENTRY) {
+            if self.objection(graph, node).is_some()
+                && let Op::Foreign(op) = &mut graph[node].op
+            {
+                op.attrs.set(UNFIT, true);
+            }
+        }
     }
 }
 

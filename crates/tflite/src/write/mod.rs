@@ -5,7 +5,8 @@
 
 mod buffers;
 mod model;
-mod subgraphs;
+mod source;
+pub(crate) mod subgraphs;
 mod tables;
 mod tensors;
 
@@ -17,6 +18,7 @@ use litemill_tensor::{Bytes, Tensor};
 use rayon::prelude::*;
 
 use crate::{archive, dialect};
+pub use source::Source;
 
 /// What one thread prepares and writes at a time: small enough to stay in its cache.
 const PIECE_BYTES: usize = 1 << 20;
