@@ -6,7 +6,9 @@ use smol_str::SmolStr;
 use litemill_tensor::Tensor;
 
 use crate::ops::Const;
-use crate::{Attrs, Block, Builder, Effect, ElementType, Foreign, Graph, Module, Op, Translate, Type, Val, attrs};
+use crate::{
+    Attrs, Block, Builder, Effect, ElementType, Foreign, Graph, Module, Op, Translate, Type, Val, Value, attrs,
+};
 
 pub struct Dialect {
     /// What the names of its ops start with, before the dot.
@@ -48,6 +50,9 @@ impl Role {
 pub trait Supposing: Translate {
     /// A value of which only the type is known.
     fn suppose<'b>(&self, b: &'b Builder, ty: &Type) -> Val<'b>;
+
+    /// The type of a value of the source, with the shape that its op always gives it, as a handle has.
+    fn declared(&self, graph: &Graph, value: Value) -> Type;
 
     fn type_of(&self, x: Val) -> Type;
 

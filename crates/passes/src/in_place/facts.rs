@@ -181,6 +181,7 @@ impl<'a> Observer<'a> {
         match declared.meet(&found) {
             Some(both) => self.lifts.sharpen(x, &both),
             None if declared.dtype().and(found.dtype()).is_some() => self.any(x, &declared),
+            None if declared.dtype().is_none() && found.dtype().is_some() => self.any(x, &declared),
             // A lift may hold a value in a form of its own.
             None => x,
         }
@@ -205,9 +206,12 @@ impl Translate for Observer<'_> {
 
     fn bound<'b>(&self, function: &Function, old: Value, new: Val<'b>) -> Val<'b> {
         let Some(number) = self.number(&function.graph) else { return new };
-        let declared = &function.graph[old].ty;
+        let declared = &self.lifts.declared(&function.graph, old);
         let new = self.sharpen(new, declared);
-        let mut fact = Fact { ty: anonymous(&self.lifts.type_of(new)), constant: None, same_as: None };
+        let found = self.lifts.type_of(new);
+        let ty = if found.element_name() == declared.element_name() { &found } else { declared };
+        let mut fact =
+            Fact { ty: anonymous(&declared.meet(&found).unwrap_or_else(|| ty.clone())), constant: None, same_as: None };
         if self.goal != Goal::Types {
             fact.constant = new.constant();
             fact.same_as = Some(*self.firsts.borrow_mut().entry(new.id()).or_insert(old)).filter(|&first| first != old);

@@ -55,7 +55,7 @@ pub fn check(op: &Use) -> Result<Held> {
 }
 
 /// A reference of TF1 stands for the value that it refers to.
-fn kind(element: &ElementType) -> Kind<'_> {
+pub(crate) fn kind(element: &ElementType) -> Kind<'_> {
     let Kind::Named(name) = Kind::of(element) else { return Kind::of(element) };
     let name = name.strip_suffix("ref").unwrap_or(name);
     match name {

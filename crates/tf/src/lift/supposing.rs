@@ -1,11 +1,13 @@
 //! The lifts as they run when only types are wanted: a resource, a list or a reference may then be known by its type.
 
-use litemill_ir::{Builder, ElementType, Module, Supposing, Translate, Type};
+use litemill_ir::allowed::Kind;
+use litemill_ir::{Builder, ElementType, Graph, Module, Supposing, Translate, Type, Value};
 
 use super::Lifter;
 use super::list::{Dense, Form, List, list_type};
 use super::prelude::*;
 use super::state::State;
+use crate::allowed::kind;
 
 impl<T: Translate> Lifter<T> {
     /// What it builds may have values in it that nothing computes.
@@ -21,6 +23,21 @@ impl<T: Translate> Supposing for Lifter<T> {
             (_, Some((dtype, shape))) => List::Dense(Dense::unknown(b, dtype, shape)).bundle(),
             _ => b.unknown(ty.clone()),
         }
+    }
+
+    fn declared(&self, graph: &Graph, value: Value) -> Type {
+        let (ty, op) = (&graph[value].ty, graph[value].node().map_or("", |node| graph[node].op.name()));
+        let is_handle = ty.dtype().is_none();
+        let shape: &[usize] = match op.trim_start_matches("tf.") {
+            "TensorArrayV3" | "StackV2" | "HashTable" if is_handle => &[2],
+            "TensorArrayV3" | "TensorArrayWriteV3" | "TensorArrayScatterV3" | "TensorArraySplitV3" => &[],
+            "TensorArraySizeV3" | "TensorListLength" | "LookupTableSize" | "LookupTableSizeV2" | "ToBool" => &[],
+            "VarHandleOp" | "HashTableV2" => &[],
+            op if is_handle && (op.contains("TensorList") && !op.ends_with("Batch") || op.ends_with("Dataset")) => &[],
+            _ => return ty.clone(),
+        };
+        let fixed = ty.element().map(|own| Type::Tensor(own.clone(), Some(shape.iter().map(Dim::from).collect())));
+        fixed.and_then(|fixed| ty.meet(&fixed)).unwrap_or_else(|| ty.clone())
     }
 
     fn type_of(&self, x: Val) -> Type {
@@ -48,12 +65,6 @@ fn element_of_list(ty: &Type) -> Option<(DType, &[Dim])> {
 
 /// What a reference of TF1 refers to.
 fn referent(ty: &Type) -> Option<Type> {
-    let name = ty.element_name()?.strip_prefix("!tf_type.")?.strip_suffix("ref")?;
-    let dtype = match name {
-        "half" => DType::F16,
-        "f32" => DType::F32,
-        "f64" => DType::F64,
-        _ => DType::ALL.iter().copied().find(|dtype| dtype.to_string() == name)?,
-    };
+    let Kind::Plain(dtype) = kind(ty.element().filter(|element| element.is_reference())?) else { return None };
     Some(Type::Tensor(ElementType::Plain(dtype), ty.shape().cloned()))
 }
