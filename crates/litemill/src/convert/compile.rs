@@ -6,7 +6,7 @@ use litemill_ir::{Context, Function, Loc, Module, Refusal, refusals};
 use litemill_tflite::{Target, arena_size, order_operators};
 
 use super::{Dialect, Options};
-use crate::{Error, inputs, source};
+use crate::{Error, Target, inputs, source};
 
 pub type Pass = fn(&Module) -> litemill_ir::Result<Module>;
 
@@ -45,6 +45,9 @@ pub fn compile(
     let (mut module, refusals, narrowed) = match dialect {
         Dialect::Tf | Dialect::Mill => (module, Vec::new(), Vec::new()),
         Dialect::Tfl => {
+            if options.runtime.target == Target::Cpu {
+                module = litemill_passes::tune_for_cpu(module).context(path.display())?;
+            }
             let lowered = litemill_tflite::lower(&module, options.runtime).context(path.display())?;
             let is_ordered = options.runtime.target == Target::Micro && lowered.refusals.iter().all(Vec::is_empty);
             let module = if is_ordered { in_best_order(lowered.module) } else { lowered.module };

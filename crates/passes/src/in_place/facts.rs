@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 
 use litemill_ir::{
-    Block, Dialects, Dim, Effect, Fault, Function, Graph, Module, Node, Result, Role, Site, Supposing, Translate, Type,
-    Val, Value, rebuild,
+    Block, Dialects, Dim, Effect, ElementType, Fault, Function, Graph, Module, Node, Result, Role, Site, Supposing,
+    Translate, Type, Val, Value, rebuild,
 };
 use litemill_tensor::Tensor;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -207,11 +207,11 @@ impl Translate for Observer<'_> {
     fn bound<'b>(&self, function: &Function, old: Value, new: Val<'b>) -> Val<'b> {
         let Some(number) = self.number(&function.graph) else { return new };
         let declared = &self.lifts.declared(&function.graph, old);
-        let new = self.sharpen(new, declared);
-        let found = self.lifts.type_of(new);
-        let ty = if found.element_name() == declared.element_name() { &found } else { declared };
-        let mut fact =
-            Fact { ty: anonymous(&declared.meet(&found).unwrap_or_else(|| ty.clone())), constant: None, same_as: None };
+        let disputed = disputed(declared, &self.lifts.type_of(new));
+        let declared = disputed.as_ref().unwrap_or(declared);
+        let new = if disputed.is_some() { self.any(new, declared) } else { self.sharpen(new, declared) };
+        let ty = declared.meet(&self.lifts.type_of(new)).unwrap_or_else(|| declared.clone());
+        let mut fact = Fact { ty: anonymous(&ty), constant: None, same_as: None };
         if self.goal != Goal::Types {
             fact.constant = new.constant();
             fact.same_as = Some(*self.firsts.borrow_mut().entry(new.id()).or_insert(old)).filter(|&first| first != old);
@@ -225,6 +225,13 @@ impl Translate for Observer<'_> {
         facts.values.insert((number, old), fact);
         new
     }
+}
+
+/// What is left of the type of a handle or a list, if the text and the lifts disagree on it. Either may be right: no
+/// kernel looks at such a type, and programs are careless with it.
+fn disputed(declared: &Type, found: &Type) -> Option<Type> {
+    let name = declared.element_name().filter(|&name| Some(name) == found.element_name())?;
+    declared.meet(found).is_none().then(|| Type::Tensor(ElementType::Opaque(name.into()), None))
 }
 
 /// Symbols mean something only to the builder that made them, but their bounds hold everywhere.

@@ -141,15 +141,15 @@ impl Refiner<'_> {
     fn refine(&mut self, value: Value) -> Option<Type> {
         let found = &self.facts.values.get(&(self.number, value))?.ty;
         let found = if self.with_bounds { found.clone() } else { found.without_symbols() };
-        // The shape of a handle is only bookkeeping, so a function takes whichever it is given.
-        let is_handle = found.element_name() == Some("!tf_type.resource") && self.editor.graph[value].node().is_none();
         let ty = &mut self.editor.graph[value].ty;
         // A size with a name says more than its bound.
         let named = |axis: usize, dim: &Dim| match ty.shape().map(|shape| &shape[axis]) {
             Some(own @ Dim::Sum(_)) if dim.as_const().is_none() && own.as_bound().is_none() => own.clone(),
             _ => dim.clone(),
         };
-        let both = ty.meet(&found).map(|both| both.map_dims(named)).or(is_handle.then_some(found))?;
+        // A fact has all that the text declares, unless that is disputed.
+        let is_disputed = found.element_name().is_some() && found.shape().is_none();
+        let both = if is_disputed { found } else { ty.meet(&found)?.map_dims(named) };
         (both != *ty).then(|| std::mem::replace(ty, both))
     }
 }

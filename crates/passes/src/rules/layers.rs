@@ -42,10 +42,14 @@ fn per_channel<'b>(c: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
     (fits && (value.len() == 1 || last == value.len().into())).then(|| c.flatten())
 }
 
-fn is_moderate(scale: Val) -> bool {
+pub fn is_moderate(scale: Val) -> bool {
     let limit = if scale.dtype().size() < 4 { 1.0 } else { MAX_SCALE };
     let is_within = |s: &f64| *s == 0.0 || (1.0 / limit..=limit).contains(&s.abs());
     scale.constant().is_some_and(|scale| scale.values().iter().all(is_within))
+}
+
+fn is_small_offset(c: Val) -> bool {
+    c.constant().is_some_and(|c| c.values::<f64>().iter().all(|c| c.abs() <= MAX_OFFSET))
 }
 
 /// Weights that others use too would be stored twice.
@@ -75,7 +79,7 @@ pub fn input_into_layer(y: Val) -> Option<Val> {
     };
     match step {
         Binary::Mul if is_moderate(c) => again(y, &[x, weights * c.along(axis, weights.rank())]),
-        Binary::Add if c.constant()?.values::<f64>().iter().all(|c| c.abs() <= MAX_OFFSET) => {
+        Binary::Add if is_small_offset(c) => {
             let bias = again(y, &[c.broadcast(&[vec![Dim::ONE], window?, vec![channels]].concat()), weights])?;
             Some(again(y, &[x, weights])? + bias.flatten())
         }
@@ -86,8 +90,13 @@ pub fn input_into_layer(y: Val) -> Option<Val> {
 /// `(layer(x, w) + b) * s → layer(x, w * s) + b * s`, and likewise for `/`.
 pub fn scale_into_layer(y: Val) -> Option<Val> {
     let (op, [inner, scale]) = y.def::<Binary, 2>().filter(|(_, [_, scale])| scale.is_constant())?;
-    let (Layer { product, bias }, scale) = (Layer::of(inner)?, per_channel(scale, inner)?);
-    let scale = if op == Binary::Div { 1.0 / scale } else { scale };
+    let scale = per_channel(scale, inner).filter(|_| Layer::of(inner).is_some())?;
+    scaled_layer(inner, if op == Binary::Div { 1.0 / scale } else { scale })
+}
+
+/// `y * scale`, if `y` is a layer whose weights can take the scale, which is a number or a vector.
+pub fn scaled_layer<'b>(y: Val<'b>, scale: Val<'b>) -> Option<Val<'b>> {
+    let (Layer { product, bias }, scale) = (Layer::of(y)?, scale.flatten());
     let (op, mut operands) = parts(product).filter(|(_, operands)| is_moderate(scale) && may_change(operands[1]))?;
     let channels_come_last = matches!(op, Op::Conv(_) | Op::MatMul(MatMul { transpose_b: false, .. }));
     operands[1] = operands[1] * if channels_come_last { scale } else { scale.expand(1) };
@@ -100,6 +109,14 @@ pub fn merge_biases(y: Val) -> Option<Val> {
     let [inner, c] = y.of(Binary::Add).filter(|[_, c]| c.is_constant())?;
     let Layer { product, bias } = Layer::of(inner)?;
     Some(product + (bias? + per_channel(c, inner)?))
+}
+
+/// `(layer(x) + z) + c → (layer(x) + c) + z`, which makes a bias of the constant, as a recurrent layer needs.
+pub fn bias_first(y: Val) -> Option<Val> {
+    let [sum, c] = y.of(Binary::Add).filter(|[_, c]| c.is_constant())?;
+    let [product, other] = unshared(sum)?.of(Binary::Add).filter(|[_, other]| !other.is_constant())?;
+    let is_bare = Layer::of(product)?.bias.is_none() && y.dtype().size() >= 4;
+    Some(product + per_channel(c, product).filter(|&c| is_bare && is_small_offset(c))? + other)
 }
 
 /// `reshape(layer(x)) + c → reshape(layer(x) + c)`, for a bias, a scale or a clamp, which the layer can then absorb.

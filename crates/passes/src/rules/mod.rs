@@ -5,11 +5,13 @@
 
 mod activations;
 mod arithmetic;
+mod attention;
 mod broadcasts;
 mod convolution;
 mod erfc;
 mod layers;
 mod layout;
+mod normalization;
 mod quantized;
 mod resizing;
 mod statistics;
@@ -23,23 +25,37 @@ pub type Rule = for<'b> fn(Val<'b>) -> Option<Val<'b>>;
 /// The rules that may match an op, in the order to try them.
 pub fn for_op(op: &Op) -> &'static [Rule] {
     use {
-        activations::*, arithmetic::*, broadcasts::*, convolution::*, erfc::*, layers::*, layout::*, quantized::*,
-        resizing::*, statistics::*, transposes::*,
+        activations::*, arithmetic::*, attention::*, broadcasts::*, convolution::*, erfc::*, layers::*, layout::*,
+        normalization::*, quantized::*, resizing::*, statistics::*, transposes::*,
     };
     macro_rules! elementwise {
         ($($rule:ident),*) => { &[$($rule,)* drop_broadcast, sink_transpose, sink_reshape, sink_like_reshapes, drop_leading_ones] };
     }
     match op {
         Op::Binary(Binary::Complex) => &[],
-        Op::Binary(Binary::Add) => elementwise![constant_last, neutral_operand, merge_biases],
-        Op::Binary(Binary::Sub) => elementwise![neutral_operand, subtract_constant, log_softmax],
+        Op::Binary(Binary::Add) => {
+            elementwise![constant_last, neutral_operand, merge_biases, bias_first, centre_first, join_masks]
+        }
+        Op::Binary(Binary::Sub) => {
+            elementwise![neutral_operand, subtract_constant, log_softmax, variance_of_centred, join_masks]
+        }
         Op::Binary(Binary::Mul) => {
-            elementwise![constant_last, neutral_operand, gated_activation, scale_into_layer, square]
+            elementwise![
+                constant_last,
+                neutral_operand,
+                gated_activation,
+                scale_into_layer,
+                square,
+                scale_last,
+                scale_into_queries,
+                join_masks
+            ]
         }
         Op::Binary(Binary::Div) => elementwise![
             neutral_operand,
             gated_activation,
             scale_into_layer,
+            scale_into_queries,
             reciprocal_root,
             sigmoid,
             softmax,

@@ -103,7 +103,9 @@ pub(super) fn slice<'b>(s: &Site<'_, 'b>, op: &Slice, x: Val<'b>, starts: &[Dim]
     let open_sizes = Vec::from_iter((0..rank).map(open));
     let bounds: Option<Vec<_>> =
         (0..rank).map(|i| constant_bounds(&starts[i], &sizes[i], op.steps[i], &whole[i])).collect();
-    let is_constant = starts.iter().chain(&open_sizes).all(|dim| dim.as_const().is_some());
+    // XNNPACK takes no size of -1, but does take a mask that says the same.
+    let stated = if s.is_for_runtime() { &sizes[..] } else { &open_sizes };
+    let is_constant = starts.iter().chain(stated).all(|dim| dim.as_const().is_some());
     if op.steps.iter().all(|&step| step == 1) && (is_constant || bounds.is_none()) {
         return s.builtin(&SLICE, Attrs::default(), &[x, b.dims(starts), b.dims(&open_sizes)]);
     }

@@ -18,6 +18,7 @@ mod shapes;
 mod signal;
 mod state;
 mod substitutes;
+mod xnnpack;
 
 use std::cell::RefCell;
 
@@ -158,7 +159,7 @@ impl<'b> Lower<'b> for Lowering<'b> {
 impl<'b> Site<'_, 'b> {
     fn lower(&self) -> Result<Option<Vec<Val<'b>>>> {
         let own = match self.runtime().target {
-            Target::Cpu => None,
+            Target::Cpu => xnnpack::lower(self).map(|y| vec![y]),
             Target::Gpu => gpu::lower(self)?,
             Target::Micro => micro::lower(self)?,
         };

@@ -5,11 +5,11 @@
 
 use std::cell::RefCell;
 
-use litemill_ir::ops::{Binary, Const, Dims, Source, UpdateSlice};
-use litemill_ir::{Dim, Effect, Graph, Module, Node, Op, Result, Site, Translate, Type, Val, Value, error, rebuild};
-use litemill_tensor::{DType, Tensor};
+use litemill_ir::ops::{Dims, Source, UpdateSlice};
+use litemill_ir::{Dim, Effect, Graph, Module, Node, Op, Result, Site, Translate, Val, Value, error, rebuild};
 use rustc_hash::FxHashMap;
 
+use super::counters::counts_up;
 use crate::each_entry;
 
 /// A buffer with fewer rows is cheaper to copy whole than to cut into blocks.
@@ -20,13 +20,6 @@ const DEFAULT_BLOCK_ROWS: usize = 48;
 
 pub fn shrink_loop_buffers(module: &Module) -> Result<Module> {
     each_entry(module, |function| Ok(rebuild(module, function, &Shrinker::default())?.finish()))
-}
-
-pub fn has_loops(module: &Module) -> bool {
-    module
-        .functions
-        .iter()
-        .any(|function| function.graph.nodes_since(0).any(|node| matches!(function.graph[node].op, Op::While(_))))
 }
 
 /// A variable of a loop that the body does nothing with but overwrite one row of.
@@ -152,14 +145,6 @@ fn first_start(graph: &Graph, starts: Value) -> Option<Value> {
     let Op::Dims(dims) = &node.op else { return None };
     let source = Dims::source_index(dims.values.first()?.as_symbol()?)?;
     (dims.sources[source] == Source::Element(0)).then(|| node.operands()[source])
-}
-
-/// Whether `next` is `counter + 1`, both int32 scalars.
-fn counts_up(graph: &Graph, counter: Value, next: Value) -> bool {
-    let op_of = |value: Value| graph[value].node().map(|node| (&graph[node].op, graph[node].operands()));
-    let Some((Op::Binary(Binary::Add), &[sum, step])) = op_of(next) else { return false };
-    let one = Const { value: Tensor::scalar(DType::I32, 1) };
-    sum == counter && graph[sum].ty == Type::scalar(DType::I32) && op_of(step).is_some_and(|(op, _)| *op == one.into())
 }
 
 /// The one slice that reads a value, if it takes a whole row at a fixed distance from the end, and that distance.
