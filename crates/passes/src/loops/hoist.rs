@@ -4,9 +4,9 @@
 //! which reads the weights once.
 
 use litemill_ir::ops::{Binary, Gather, MatMul, Reshape, Slice};
-use litemill_ir::{Block, Builder, Dim, Effect, Graph, Module, Node, Op, Place, Result, Val, rebuild};
+use litemill_ir::{Block, Builder, Effect, Graph, Module, Node, Op, Place, Result, Val, rebuild};
 
-use super::counters::{counters, is_invariant, limits};
+use super::counters::{constant, counters, is_invariant, limits};
 use crate::each_entry;
 
 pub fn hoist_out_of_loops(module: &Module) -> Result<Module> {
@@ -34,8 +34,7 @@ fn merge_counters(graph: &mut Graph, node: Node) {
     for &slot in &counters {
         let same = |other: usize| {
             start[other] == start[slot]
-                || super::counters::constant(graph, start[slot])
-                    .is_some_and(|own| super::counters::constant(graph, start[other]) == Some(own))
+                || constant(graph, start[slot]).is_some_and(|own| constant(graph, start[other]) == Some(own))
         };
         let Some(&first) = counters.iter().find(|&&other| other < slot && same(other)) else { continue };
         let groups =
@@ -67,35 +66,30 @@ fn project_all_rows(b: &Builder, node: Node, body: Block, step: Node) -> Option<
     let is_outside = |x: Val| is_invariant(&b.graph(), body, x.id());
     let product = *b.results(step).first()?;
     let (op, [row, weights]) = product.def::<MatMul, 2>().filter(|(op, _)| !op.transpose_a)?;
-    let (rows, index) = row_of(row).filter(|&(rows, _)| is_outside(rows) && !rows.is_stored())?;
+    b.move_before(step);
+    let [rows, index] = row_of(row).filter(|&[rows, _]| is_outside(rows) && !rows.is_stored())?;
     (is_outside(weights) && weights.rank() == 2).then_some(())?;
     let user = b.graph()[product.id()].users().next().filter(|_| product.has_one_use());
     let biased = user.and_then(|user| b.results(user).pop()).and_then(|y| Some((y, y.of(Binary::Add)?)));
-    let biased = biased.filter(|&(y, [_, bias])| is_outside(bias) && bias.rank() <= 1 && y.ty() == product.ty());
+    let biased = biased.filter(|&(y, [_, bias])| is_outside(bias) && y.ty() == product.ty());
     let replacement = b.attempt(|| {
         b.move_before(node);
         let all = rows.binary(op, weights);
         let all = biased.map_or(all, |(_, [_, bias])| all + bias);
         b.move_before(step);
-        Ok(index(all))
+        Ok(all.gather(index, 0))
     });
     b.replace(biased.map_or(product, |(y, _)| y), replacement.ok()?);
     Some(())
 }
 
-/// The tensor that `row` is one position of on the first axis, and what takes the same row of another.
-fn row_of<'b>(row: Val<'b>) -> Option<(Val<'b>, impl Fn(Val<'b>) -> Val<'b>)> {
-    let gathered = row.of(Gather { axis: 0, batch_dims: 0 }).filter(|[_, index]| index.rank() == 0);
-    let (rows, index) = match gathered {
-        Some([rows, index]) => (rows, Ok(index)),
-        None => {
-            let [one, _] = row.of(Reshape)?;
-            let (_, [rows, starts, _]) = one.def::<Slice, 3>()?;
-            (*one.shape() == rows.shape_with(0, 1) && rows.shape()[1..] == *row.shape()).then_some(())?;
-            (rows, Err::<_, Dim>(starts.known()?.swap_remove(0)))
-        }
-    };
-    Some((rows, move |all: Val<'b>| {
-        index.clone().map_or_else(|start| all.pick(0, start), |index| all.gather(index, 0))
-    }))
+/// The tensor that `row` is one position of on the first axis, and that position.
+fn row_of(row: Val) -> Option<[Val; 2]> {
+    if let Some(gathered) = row.of(Gather { axis: 0, batch_dims: 0 }) {
+        return Some(gathered).filter(|[_, index]| index.rank() == 0);
+    }
+    let [one, _] = row.of(Reshape)?;
+    let (_, [rows, starts, _]) = one.def::<Slice, 3>()?;
+    let is_row = *one.shape() == rows.shape_with(0, 1) && rows.shape()[1..] == *row.shape();
+    Some([rows, row.builder().dim(starts.known().filter(|_| is_row)?.swap_remove(0))])
 }

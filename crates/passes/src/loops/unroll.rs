@@ -3,7 +3,9 @@
 //! A turn costs LiteRT a few microseconds: it runs the test, copies the variables, and enters the delegate. That is
 //! more than the arithmetic of a small recurrent layer.
 
-use litemill_ir::{Graph, Module, Node, Op, Result, Site, Translate, Val, error, rebuild};
+use litemill_ir::ops::Gather;
+use litemill_ir::{Dim, Graph, Module, Node, Op, Result, Site, Translate, Val, dims, error, rebuild};
+use litemill_tensor::DType;
 
 use super::counters::{constant, counters, limits};
 use crate::each_entry;
@@ -22,6 +24,9 @@ struct Unroller;
 
 impl Translate for Unroller {
     fn translate<'b>(&self, site: &Site<'_, 'b>) -> Option<Result<Vec<Val<'b>>>> {
+        if let (Op::Gather(Gather { axis: 0, batch_dims: 0 }), &[rows, index]) = (site.op, site.operands) {
+            return row_of_turn(rows, index).map(|row| Ok(vec![row]));
+        }
         let (graph, node) = site.source();
         let limits = matches!(site.op, Op::While(_)).then(|| limits(graph, node))?.filter(|_| is_light(graph, node))?;
         let steps = |&(slot, limit): &(usize, _)| {
@@ -30,6 +35,18 @@ impl Translate for Unroller {
         let count = limits.iter().map(steps).collect::<Option<Vec<_>>>().and_then(|each| each.into_iter().min());
         Some(unrolled(site, count.map(|count| count.max(0) as usize)))
     }
+}
+
+/// A row at a fixed distance from a counter that is bounded by a turn. One op gathers all the rows of the turn, and
+/// the delegate, which has no gather, then cuts them apart.
+fn row_of_turn<'b>(rows: Val<'b>, index: Val<'b>) -> Option<Val<'b>> {
+    let [index] = <[Dim; 1]>::try_from(index.known().filter(|_| index.rank() == 0 && rows.rank() == 3)?).ok()?;
+    let distance: Dim = index.terms().into_iter().filter(|term| term.atoms.is_empty()).sum();
+    let (first, width, b) = (&index - &distance, rows.dim(2).as_size()?, rows.builder());
+    let fits = first.is_size() && (&first + MAX_STEPS_PER_TURN).at_most(rows.dim(0).as_size()?) == Some(true);
+    let distance = distance.as_size().filter(|&own| own < MAX_STEPS_PER_TURN && fits && first != Dim::ZERO)?;
+    let turn = rows.gather(b.iota(MAX_STEPS_PER_TURN, DType::I32) + b.dim(first), 0).move_axis(0, 1);
+    Some(turn.reshape(&dims![rows.dim(1), MAX_STEPS_PER_TURN * width]).narrow(1, distance * width, width))
 }
 
 fn is_light(graph: &Graph, node: Node) -> bool {
@@ -59,6 +76,21 @@ fn unrolled<'b>(site: &Site<'_, 'b>, count: Option<usize>) -> Result<Vec<Val<'b>
         counters.iter().for_each(|&slot| last[slot] = last[slot] + (MAX_STEPS_PER_TURN as i32 - 1));
         site.region(0, &last)?.pop().ok_or_else(|| error!("the test has no result"))
     };
-    let state = site.b.while_loop(site.operands, test, |state| run(state, MAX_STEPS_PER_TURN))?;
-    count.map_or_else(|| site.repeat(&state), |count| run(&state, count % MAX_STEPS_PER_TURN))
+    // Known bounds on the counters let the rules join the rows that a turn writes.
+    let turn = |state: &[Val<'b>]| {
+        let mut bounded = state.to_vec();
+        for (&slot, count) in counters.iter().flat_map(|slot| Some(slot).zip(count)) {
+            let Some(first) = site.operands[slot].splat().map(|first| first as i64) else { continue };
+            let last = first + (count - MAX_STEPS_PER_TURN) as i64;
+            bounded[slot] = site.b.dim(state[slot].to_dim().larger(first).smaller(last));
+        }
+        let mut next = run(&bounded, MAX_STEPS_PER_TURN)?;
+        counters.iter().for_each(|&slot| next[slot] = state[slot] + MAX_STEPS_PER_TURN as i32);
+        Ok(next)
+    };
+    let mut state = site.b.while_loop(site.operands, test, turn)?;
+    let Some(count) = count else { return site.repeat(&state) };
+    let rest = count % MAX_STEPS_PER_TURN;
+    counters.iter().for_each(|&slot| state[slot] = site.operands[slot] + (count - rest) as i32);
+    run(&state, rest)
 }

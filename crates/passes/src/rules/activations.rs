@@ -29,8 +29,10 @@ pub fn merge_clamps(y: Val) -> Option<Val> {
 /// `relu(x) → x`, for an op that gives nothing below zero.
 pub fn needless_relu(y: Val) -> Option<Val> {
     let (Clamp { low, high }, [x]) = y.def()?;
+    let inner = x.of(Reshape).map_or(x, |[inner, _]| inner);
+    let is_sum = |(op, _): &(Reduce, _)| matches!(op.kind, Reduction::Mean | Reduction::Sum);
     let is_positive = matches!(
-        parts(x.of(Reshape).map_or(x, |[inner, _]| inner))?.0,
+        parts(inner.def().filter(is_sum).map_or(inner, |(_, [terms])| terms))?.0,
         Op::Unary(Unary::Abs | Unary::Square | Unary::Exp | Unary::Sigmoid) | Op::Binary(Binary::SquaredDifference)
     );
     (is_positive && x.dtype().is_float() && low.0 <= 0.0 && high.0 == f64::INFINITY).then_some(x)

@@ -23,6 +23,11 @@ pub fn neutral_operand(y: Val) -> Option<Val> {
     (other.splat()? == neutral).then_some(x)
 }
 
+/// `x & x → x`, `x | x → x`
+pub fn same_operands(y: Val) -> Option<Val> {
+    y.def::<Binary, 2>().filter(|(_, [a, b])| a == b).map(|(_, [x, _])| x)
+}
+
 /// `x - c → x + -c`, which is exact, and may be a bias.
 pub fn subtract_constant(y: Val) -> Option<Val> {
     let [x, c] = y.of(Binary::Sub)?;

@@ -69,6 +69,19 @@ pub fn slice_of_concat(y: Val) -> Option<Val> {
     None
 }
 
+/// `update(update(x, a, i), b, i + len(a)) → update(x, concat(a, b), i)`, for whole rows that are proved to fit.
+pub fn merge_updates(y: Val) -> Option<Val> {
+    let [inner, later, next] = y.of(UpdateSlice)?;
+    let [x, earlier, starts] = unshared(inner)?.of(UpdateSlice).filter(|_| y.rank() > 0)?;
+    let (first, next) = (starts.known()?.swap_remove(0), next.known()?.swap_remove(0));
+    let is_rows = |part: &Val| part.shape()[1..] == x.shape()[1..];
+    let fits = first.is_size() && (&next + later.dim(0)).at_most(x.dim(0)) == Some(true);
+    (fits && &first + earlier.dim(0) == next && [earlier, later].iter().all(is_rows)).then_some(())?;
+    let mut rows = earlier.def_any().filter(|(Concat { axis }, _)| *axis == 0).map_or(vec![earlier], |(_, rows)| rows);
+    rows.push(later);
+    again(y, &[x, y.builder().concat(&rows, 0), starts])
+}
+
 /// `concat(a, empty) → concat(a)`
 pub fn drop_empty_parts(y: Val) -> Option<Val> {
     let (Concat { axis }, pieces) = y.def_any()?;

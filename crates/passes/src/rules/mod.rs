@@ -65,7 +65,7 @@ pub fn for_op(op: &Op) -> &'static [Rule] {
         Op::Binary(Binary::Max | Binary::Min) => {
             elementwise![constant_last, neutral_operand, bound_to_clamp, leaky_relu]
         }
-        Op::Binary(Binary::And | Binary::Or) => elementwise![constant_last, neutral_operand],
+        Op::Binary(Binary::And | Binary::Or) => elementwise![constant_last, neutral_operand, same_operands],
         Op::Binary(Binary::Pow) => elementwise![small_power],
         Op::Unary(Unary::Square) => elementwise![squared_difference],
         Op::Unary(Unary::Neg | Unary::Not) => elementwise![involution],
@@ -81,6 +81,7 @@ pub fn for_op(op: &Op) -> &'static [Rule] {
         Op::Broadcast(_) => &[broadcast_as_reshape, merge_broadcasts],
         Op::Slice(_) => &[moved_fill, merge_slices, slice_of_concat],
         Op::Concat(_) => &[drop_empty_parts, sink_transpose_past_concat],
+        Op::UpdateSlice(_) => &[merge_updates],
         Op::Pad(_) => &[sink_transpose_past_pad],
         Op::Reverse(_) => &[merge_reverses],
         Op::Reduce(_) => &[reduce_of_ones, sink_transpose_past_reduce, sink_broadcast_past_reduce],

@@ -55,8 +55,10 @@ lifts!(match op {
     XlaReduce | XlaReduceWindow | XlaVariadicReduceV2 | XlaVariadicSort | XlaScatter | XlaSelectAndScatter =>
         |n, [..]| combine(n)?,
     TPUPartitionedCall => |n, [ref arguments @ .., _]| n.call(&n.attr("f")?, arguments)?,
-    TPUReplicatedInput =>
-        |n, [first, ref others @ ..]| { n.b.unknown(others.iter().try_fold(first.ty(), |all, x| all.join(&x.ty()))?) },
+    TPUReplicatedInput => |n, [first, ref others @ ..]| {
+        let common = others.iter().try_fold(first.ty(), |all, x| all.join(&x.ty()))?;
+        n.b.unknown(common)
+    },
     TPUReplicatedOutput => |n, [x]| vec![x; n.result_count()],
     MapDataset | FlatMapDataset => |n, [_, ref captured @ ..]| transform(n, "f", captured)?,
     ParallelMapDataset | ParallelMapDatasetV2 => |n, [_, ref captured @ .., _]| transform(n, "f", captured)?,

@@ -12,9 +12,17 @@ pub(super) fn compress<'b>(s: &Site<'_, 'b>, value: &Tensor) -> Option<Val<'b>> 
     let worth_it = value.byte_len() - stored.byte_len() > MAX_REPEATED_BYTES;
     // Text spells one number only once.
     let worth_it = worth_it && (s.is_for_runtime() || stored.len() > 1);
-    (worth_it && s.runtime().takes(&BROADCAST_TO, value.dtype()) && value.rank() <= s.max_rank(&BROADCAST_TO)).then(
-        || emit(s.b, &BROADCAST_TO, Attrs::default(), &[s.b.constant(stored), s.b.dims(&s.y().shape())], s.y().ty()),
-    )
+    let (runtime, shape) = (s.runtime(), || s.b.dims(&s.y().shape()));
+    // A fill is many times faster than a broadcast.
+    let (builtin, operands) = match () {
+        () if !worth_it => return None,
+        () if stored.len() == 1 && runtime.takes(&FILL, value.dtype()) => (&FILL, [shape(), s.b.constant(stored.reshape(&[]))]),
+        () if runtime.takes(&BROADCAST_TO, value.dtype()) && value.rank() <= s.max_rank(&BROADCAST_TO) => {
+            (&BROADCAST_TO, [s.b.constant(stored), shape()])
+        }
+        () => return None,
+    };
+    Some(emit(s.b, builtin, Attrs::default(), &operands, s.y().ty()))
 }
 
 /// A shape as a constant, if one -1 is enough.
