@@ -15,7 +15,7 @@ pub const PASSES: &[Pass] = &[
     },
     Pass {
         name: "fold",
-        aliases: &["sccp"],
+        aliases: &[],
         about: "replace results by constants, and drop unused ops",
         run: Run::InPlace(|module| in_place::fold(module, DIALECTS, &supposing(module))),
     },
