@@ -88,14 +88,15 @@ def functions(all_chunks: list[Chunk]) -> list[Chunk]:
 
 
 def is_lifted(op: str) -> bool:
-    return op.split(".", 1)[-1] in LIFTED or op.startswith(("funk.", "tf_executor.island", "tf_executor.graph"))
+    return op.split(".", 1)[-1] in LIFTED or op.startswith(("funk.", "tfl.", "tf_executor.island", "tf_executor.graph"))
 
 
 def text(all_chunks: list[Chunk]) -> Iterator[Finding]:
     names, given = zip(*(chunk for chunk in all_chunks if "expected-error" not in chunk[1]), strict=True)
     first, generic = opt(list(given)), opt(list(given), "--generic")
     again = zip(*(opt([out for out, _ in outs], "--generic") for outs in (first, generic)), strict=True)
-    theirs = zip(tensorflow(list(given), ""), tensorflow([out for out, _ in first], ""), strict=True)
+    # It prints an island in its short form only if all of it has one location.
+    theirs = zip(*(tensorflow(own, "strip-debuginfo") for own in (list(given), [out for out, _ in first])), strict=True)
     for name, (_, error), wanted, trips, (before, after) in zip(names, first, generic, again, theirs, strict=True):
         if error:
             yield "rejected", name, error

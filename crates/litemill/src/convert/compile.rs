@@ -6,7 +6,7 @@ use litemill_ir::{Context, Function, Loc, Module, Refusal, refusals};
 use litemill_tflite::{Target, arena_size, order_operators};
 
 use super::{Dialect, Options};
-use crate::{Error, Target, inputs, source};
+use crate::{Error, inputs, source};
 
 pub type Pass = fn(&Module) -> litemill_ir::Result<Module>;
 

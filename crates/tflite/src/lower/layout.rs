@@ -16,7 +16,9 @@ pub(super) fn compress<'b>(s: &Site<'_, 'b>, value: &Tensor) -> Option<Val<'b>> 
     // A fill is many times faster than a broadcast.
     let (builtin, operands) = match () {
         () if !worth_it => return None,
-        () if stored.len() == 1 && runtime.takes(&FILL, value.dtype()) => (&FILL, [shape(), s.b.constant(stored.reshape(&[]))]),
+        () if stored.len() == 1 && runtime.takes(&FILL, value.dtype()) => {
+            (&FILL, [shape(), s.b.constant(stored.reshape(&[]))])
+        }
         () if runtime.takes(&BROADCAST_TO, value.dtype()) && value.rank() <= s.max_rank(&BROADCAST_TO) => {
             (&BROADCAST_TO, [s.b.constant(stored), shape()])
         }
