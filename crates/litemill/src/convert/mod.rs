@@ -49,6 +49,8 @@ pub struct Summary {
     pub fixed_batch: bool,
     /// The bytes of memory that are enough to run it on a microcontroller, if it is for one.
     pub arena: Option<usize>,
+    /// How many ops the CPU runs before the GPU starts, if it is for one.
+    pub left_to_cpu: usize,
     pub verdict: Verdict,
 }
 
@@ -112,7 +114,8 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
         None => draft.publish()?,
     }
     let signatures = signature_names(&module);
-    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed, fixed_batch, arena, verdict })
+    let left_to_cpu = module.functions.iter().map(|function| options.runtime.prefix(&function.graph).len()).sum();
+    Ok(Summary { output: output.into(), bytes, ops, signatures, narrowed, fixed_batch, arena, left_to_cpu, verdict })
 }
 
 /// What a conversion is for unless it is told: a microcontroller if it writes C++, and else the CPU.
@@ -154,6 +157,9 @@ impl fmt::Display for Summary {
         )?;
         if let Some(arena) = self.arena {
             write!(f, "; an arena of about {arena} bytes")?;
+        }
+        if self.left_to_cpu > 0 {
+            write!(f, "; the CPU runs {} before the GPU starts", count(self.left_to_cpu, "op"))?;
         }
         if self.fixed_batch {
             f.write_str("; the batch is fixed at 1")?;

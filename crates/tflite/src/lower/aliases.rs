@@ -3,9 +3,10 @@
 use litemill_ir::{Graph, Node};
 
 use super::prelude::*;
+use crate::Target;
 
 /// The operand whose memory `x` is another view of.
-fn viewed(x: Val) -> Option<Val> {
+pub(super) fn viewed(x: Val) -> Option<Val> {
     (is(x, RESHAPE.name) || is(x, BITCAST.name)).then(|| x.builder().operands(x.node()?).first().copied())?
 }
 
@@ -28,7 +29,7 @@ pub(super) fn merge_reshapes(b: &Builder) {
 ///
 /// It lets an op write over its operand if that operand, and the tensor that first owned the memory, each have one
 /// reader. It forgets the tensors between those two. So where one of them has more readers, the operand gets another.
-pub(super) fn protect_shared_memory(b: &Builder) {
+pub(super) fn protect_shared_memory(b: &Builder, target: Target) {
     let may_write_over = |node: Node, x: Val| b.results(node).first().is_some_and(|result| result.ty() == x.ty());
     let borrows = |x: Val| {
         viewed(x).is_some() || x.node().is_some_and(|node| b.operands(node).iter().any(|&x| may_write_over(node, x)))
@@ -40,6 +41,11 @@ pub(super) fn protect_shared_memory(b: &Builder) {
                 .any(|between| !between.has_one_use() && borrows(between))
             {
                 b.move_before(node);
+                if let Some(copy) = (target == Target::Gpu).then(|| super::gpu::copy(x)).flatten() {
+                    // It has no op that reads without computing, so the op writes over a copy.
+                    b.edit(|graph| graph.replace_uses_if(x.id(), copy.id(), |user| user == node));
+                    continue;
+                }
                 b.foreign(
                     foreign(&SHAPE, Attrs::default(), Effect::Write),
                     &[x],

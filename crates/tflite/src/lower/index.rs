@@ -11,7 +11,7 @@ pub(super) fn gather<'b>(s: &Site<'_, 'b>, op: &Gather, x: Val<'b>, indices: Val
 }
 
 /// How many axes each row of `indices` indexes.
-fn depth(indices: Val) -> usize {
+pub(super) fn depth(indices: Val) -> usize {
     indices.dim(indices.rank() - 1).as_size().unwrap_or_default()
 }
 

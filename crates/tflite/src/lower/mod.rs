@@ -54,6 +54,9 @@ pub fn lower(module: &Module, runtime: Runtime) -> Result<Lowered> {
         if initializer.is_some() && function.signature.is_some() {
             state::call_initializer(&b);
         }
+        if runtime.target == Target::Gpu {
+            gpu::fold_constants(&b);
+        }
         let mut refusals = b.lower(&lowering);
         b.edit(Graph::remove_dead_code);
         quantized::fuse(&b);
@@ -66,7 +69,10 @@ pub fn lower(module: &Module, runtime: Runtime) -> Result<Lowered> {
         b.merge_duplicates();
         b.edit(Graph::remove_dead_code);
         control::finish_blocks(&b, runtime);
-        aliases::protect_shared_memory(&b);
+        aliases::protect_shared_memory(&b, runtime.target);
+        if runtime.target == Target::Gpu {
+            gpu::finish(&b);
+        }
         let narrowed = lowering.narrowed.into_inner();
         let graph = b.finish();
         if refusals.is_empty() {

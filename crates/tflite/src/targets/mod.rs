@@ -1,12 +1,13 @@
 //! Where a file may run, and which operators each of those runtimes does not take.
 
-mod gpu;
+pub(crate) mod gpu;
 mod micro;
 
 use std::str::FromStr;
 
 use litemill_ir::{Attrs, Dim, Graph, Node, Op, Refusal, Result, Type, Value, ensure, error};
 use litemill_tensor::DType;
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use crate::builtins::{Builtin, CONSTANT};
@@ -28,13 +29,18 @@ impl Runtime {
     /// The highest rank that a builtin's kernel takes.
     pub(crate) fn max_rank(self, builtin: &Builtin) -> usize {
         let own = self.release.map_or(builtin.max_rank, |release| release.max_rank(builtin));
-        if self.target == Target::Micro { own.min(micro::max_rank(builtin)) } else { own }
+        match self.target {
+            Target::Cpu => own,
+            Target::Gpu => own.min(gpu::MAX_RANK),
+            Target::Micro => own.min(micro::max_rank(builtin)),
+        }
     }
 
     /// Whether a builtin has a kernel for data of this type.
     pub(crate) fn takes(self, builtin: &Builtin, dtype: DType) -> bool {
         builtin.takes(dtype)
             && self.release.is_none_or(|release| release.takes(builtin, dtype))
+            && (self.target != Target::Gpu || !gpu::needs_widening(builtin, dtype))
             && (self.target != Target::Micro || micro::takes(builtin, dtype))
     }
 
@@ -49,15 +55,21 @@ impl Runtime {
         format!("on the target {}, {reason}{hint}", self.target.name())
     }
 
+    /// The operators that the CPU runs before the target starts.
+    pub fn prefix(self, graph: &Graph) -> FxHashSet<Node> {
+        if self.target == Target::Gpu { gpu::prefix(graph) } else { FxHashSet::default() }
+    }
+
     /// The operators of a function in the `tfl` dialect that would not run.
     pub fn refusals(self, graph: &Graph) -> Vec<Refusal> {
         let is_open = |&value: &Value| graph[value].ty.dtype().is_some() && graph[value].ty.static_shape().is_none();
+        let prefix = self.prefix(graph);
         let mut is_tainted = vec![false; graph.value_count()];
         let mut refusal = |node: Node| {
             let data = &graph[node];
             // All that follows from an open size would be refused too, and would hide the cause.
             let follows = data.operands().iter().any(|operand| is_tainted[operand.index()]);
-            let is_open = self.target == Target::Micro && data.results().iter().any(is_open);
+            let is_open = self.target != Target::Cpu && data.results().iter().any(is_open);
             if follows || is_open {
                 let arguments = data.regions().iter().flat_map(|&region| graph[region].arguments());
                 data.results().iter().chain(arguments).for_each(|value| is_tainted[value.index()] = true);
@@ -65,6 +77,7 @@ impl Runtime {
             let reason = match () {
                 () if follows => None,
                 () if is_open => Some(self.explain("sizes are fixed, but the data decides one here", graph, node)),
+                () if prefix.contains(&node) => None,
                 () => self.objection(graph, node),
             };
             Some(Refusal::of(graph, node, reason?))
@@ -89,7 +102,7 @@ pub enum Target {
     /// LiteRT's stock interpreter.
     #[default]
     Cpu,
-    /// The classic GPU delegate. It leaves to the CPU what it does not take.
+    /// LiteRT's GPU accelerator. It leaves to the CPU what it does not take.
     Gpu,
     /// LiteRT for microcontrollers, with all of its kernels.
     Micro,
@@ -132,9 +145,7 @@ impl Target {
 
     /// Why the target would not take a node of the `tfl` dialect.
     pub fn objection(self, graph: &Graph, node: Node) -> Option<String> {
-        let Op::Foreign(op) = &graph[node].op else { return None };
-        let (dialect, name) = op.name.split_once('.').filter(|_| is_operator(&graph[node].op))?;
-        let operator = Operator { graph, node, dialect, name, attrs: &op.attrs };
+        let operator = Operator::of(graph, node)?;
         let verdict = match self {
             Target::Cpu => operator.is_among(&CPU),
             Target::Gpu => operator.is_among(&GPU).and_then(|()| operator.suits_gpu()),
@@ -156,7 +167,13 @@ fn has(names: &str, name: &str) -> bool {
     names.split(' ').any(|own| own == name && !own.is_empty())
 }
 
-impl Operator<'_> {
+impl<'a> Operator<'a> {
+    fn of(graph: &'a Graph, node: Node) -> Option<Self> {
+        let Op::Foreign(op) = &graph[node].op else { return None };
+        let (dialect, name) = op.name.split_once('.').filter(|_| is_operator(&graph[node].op))?;
+        Some(Operator { graph, node, dialect, name, attrs: &op.attrs })
+    }
+
     fn is_among(&self, kernels: &Kernels) -> Result<()> {
         if self.name == "custom" {
             let code: SmolStr = self.attrs.get("custom_code")?;
