@@ -9,7 +9,7 @@ from oracle import check_graph, trace
 
 
 def check(folder, function, shapes, *sizes):
-    """`None` in a shape is each of `sizes` in turn. Gives the builtins."""
+    """`None` in a shape is each of `sizes` in turn. Gives the builtins of the main graph."""
     rng = np.random.default_rng(0)
     fill = lambda shape, size: rng.normal(size=[size if own is None else own for own in shape])  # noqa: E731
     feeds = [[fill(shape, size).astype("float32") for shape in shapes] for size in sizes or [1]]
@@ -21,8 +21,8 @@ def check(folder, function, shapes, *sizes):
     [
         ((7, 7), {}, 3),
         ((9, 5), {}, 2),
-        ((3, 11), {"dilations": [2, 1]}, 2),
-        ((13, 13), {}, 8),
+        ((3, 11), {"dilations": [2, 1]}, 3),
+        ((13, 13), {}, 9),
         ((5, 5), {}, 1),
         ((6, 6), {}, 1),
         ((7, 7), {"strides": [1, 2, 2, 1]}, 1),
@@ -33,7 +33,7 @@ def test_wide_depthwise_windows(window, options, parts, tmp_path):
     options = {"strides": [1] * 4, "padding": "SAME"} | options
     layer = lambda x: tf.nn.relu(tf.nn.depthwise_conv2d(x, weights(*window, 3, 1), **options) + weights(3))  # noqa: E731
     ops = check(tmp_path, layer, [[1, None, 8, 3]], 7, 12)
-    assert ops.count("DEPTHWISE_CONV_2D") == parts or parts > 3 and ops.count("DEPTHWISE_CONV_2D") > 3
+    assert ops.count("DEPTHWISE_CONV_2D") == parts
 
 
 @pytest.mark.parametrize("offset", [0, 300])
@@ -78,7 +78,7 @@ def recurrent(x, first=0, limit=None, stop=None):
 
 @pytest.mark.parametrize(
     ("steps", "options", "loops"),
-    [(3, {}, 0), (16, {}, 0), (17, {}, 1), (24, {}, 1), (30, {"first": 3}, 1), (30, {"limit": 21}, 1), (150, {}, 3)],
+    [(3, {}, 0), (16, {}, 0), (17, {}, 1), (24, {}, 1), (30, {"first": 3}, 1), (30, {"limit": 21}, 1), (150, {}, 1)],
 )
 def test_counted_loops(steps, options, loops, tmp_path):
     ops = check(tmp_path, lambda x: recurrent(x, **options), [[steps, 2, 3]])
@@ -91,5 +91,4 @@ def test_loops_of_any_length(options, tmp_path):
 
 
 def test_the_input_is_projected_before_the_loop(tmp_path):
-    ops = check(tmp_path, recurrent, [[24, 2, 3]])
-    assert ops.index("FULLY_CONNECTED") < ops.index("WHILE") and ops.count("FULLY_CONNECTED") == 1 + 8
+    assert check(tmp_path, recurrent, [[24, 2, 3]]) == ["FULLY_CONNECTED", "WHILE"]

@@ -179,7 +179,7 @@ def passes(all_chunks: list[Chunk], chosen: list[str]) -> Iterator[Finding]:
             if error:
                 yield f"{own}: {'INVALID' if re.search('after the pass|^crash', error) else 'refused'}", name, error
             elif after != before:
-                changed.append((name, before, after, taken and "tfl." not in after))
+                changed.append((name, before, after, taken and not re.search(r"tfl\.|mhlo\.", after)))
         accepted = tensorflow([after for _, _, after, _ in changed], "")
         with ThreadPoolExecutor(2) as threads:
             judged = threads.map(lambda case: judge(*case[:3]), changed)

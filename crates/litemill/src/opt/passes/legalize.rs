@@ -86,12 +86,12 @@ const TO_STABLEHLO: Target = Target {
     lower: litemill_stablehlo::lower_in_place,
     has_complex: false,
     is_lenient: false,
-    cast: |from, to| if are_ranked(from, to) { "stablehlo.convert" } else { "tensor.cast" },
+    cast: |from, to| if are_ranked(from, to) { "stablehlo.convert" } else { "tf.Cast" },
 };
 
 const TO_MHLO: Target = Target {
     lower: lower_to_mhlo,
-    cast: |from, to| if are_ranked(from, to) { "mhlo.convert" } else { "tensor.cast" },
+    cast: |from, to| if are_ranked(from, to) { "mhlo.convert" } else { "tf.Cast" },
     ..TO_STABLEHLO
 };
 
