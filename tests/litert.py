@@ -50,24 +50,24 @@ def _run(path, calls, xnnpack):
     return results
 
 
-def _in_worker(task, path, calls, xnnpack):
+def in_worker(task, path, calls, mode):
     global _worker
     _worker = _worker or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _quiet)
     try:
-        return _worker.submit(task, path, calls, xnnpack).result(timeout=120)
+        return _worker.submit(task, path, calls, mode).result(timeout=120)
     except BrokenProcessPool:
         _worker = None
-        raise AssertionError(f"LiteRT crashed with xnnpack={xnnpack}") from None
+        raise AssertionError(f"LiteRT crashed in {task.__module__}.{task.__name__}(..., {mode})") from None
 
 
 def run(path, calls, xnnpack=True):
     """The outputs of each (signature, feed), called in order on one interpreter."""
-    return _in_worker(_run, path, calls, xnnpack)
+    return in_worker(_run, path, calls, xnnpack)
 
 
 def invoke(path, feeds, xnnpack=True):
     """The same for the first subgraph, with inputs and outputs as lists. All feeds have the same shapes."""
-    return _in_worker(_invoke, path, feeds, xnnpack)
+    return in_worker(_invoke, path, feeds, xnnpack)
 
 
 def read(path):

@@ -185,7 +185,7 @@ def test_an_op_that_does_not_lift_is_listed(tmp_path):
         ([None, 3], "float32", None, None),
         ([1, None], "float32", "a size other than the batch is open", "a size other than the batch is open"),
         ([2] * 5, "float32", "a tensor has rank 5, and the highest is 4", None),
-        ([3], "int32", "it has no kernel for int32", None),
+        ([3], "int32", None, None),
     ],
 )
 def test_what_targets_do_not_take(shape, dtype, gpu, micro, tmp_path):

@@ -27,9 +27,9 @@ MODEL = f"""func.func @main(%x: {T}) -> {T} {{
     }}
   return %e : {T}
 }}
-func.func @other(%x: tensor<2xi32>) -> tensor<2xi32> {{
-  %a = stablehlo.negate %x : tensor<2xi32> loc("integers")
-  return %a : tensor<2xi32>
+func.func @other(%x: tensor<2xi64>) -> tensor<2xi64> {{
+  %a = stablehlo.negate %x : tensor<2xi64> loc("integers")
+  return %a : tensor<2xi64>
 }}"""
 
 
@@ -149,7 +149,7 @@ def test_colours_follow_the_cost_the_target_and_the_theme(show):
     expect(page.locator(".node.problem")).to_have_count(0)
     page.select_option("#target", "gpu")
     page.click(".node.problem")
-    expect(page.locator("#panel")).to_contain_text("gpu does not take tfl.neg: it has no kernel for int32")
+    expect(page.locator("#panel")).to_contain_text("gpu does not take tfl.neg: it has no kernel for int64")
 
 
 def test_names_stay_text(show):

@@ -2,7 +2,7 @@
 
 use super::super::arithmetic::no_activation;
 use super::super::prelude::*;
-use super::layers::is_misread;
+use super::layers::is_unfit;
 
 /// The largest finite float16, in which the GPU computes unless it is told otherwise.
 const MAX_HALF: f64 = 65504.0;
@@ -15,7 +15,7 @@ pub(super) fn binary<'b>(s: &Site<'_, 'b>, op: Binary, a: Val<'b>, b: Val<'b>) -
     let is_huge = |x: Val| x.splat().is_some_and(|x| x.is_finite() && x.abs() > MAX_HALF);
     Ok(match op {
         // As a bias, it would be fused into the layer.
-        Binary::Add if is_misread(a) || is_misread(b) => Some(s.elementwise(&ADD, no_activation())?),
+        Binary::Add if is_unfit(a) || is_unfit(b) => Some(s.elementwise(&ADD, no_activation())?),
         // The usual guard relies on comparing NaNs.
         Binary::Div => Some(s.elementwise(&DIV, no_activation())?),
         // This is how masks are made. In float16 the factor is infinite, and must still leave a zero as it is.

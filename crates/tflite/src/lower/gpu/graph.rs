@@ -5,11 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::super::aliases::viewed;
 use super::super::prelude::*;
-use crate::targets::gpu::{is_read_result, may_repeat_operand, prefix};
+use crate::targets::gpu::{is_read_result, is_too_large, may_repeat_operand, need_for_copy, prefix};
 use crate::targets::is_operator;
-
-/// The most elements that a constant is given, to spare the GPU an op.
-const MAX_ELEMENTS: usize = 1 << 26;
 
 /// Folds what was left to run time to keep the file small: the GPU takes no op whose operands are all constant.
 pub(in crate::lower) fn fold_constants(b: &Builder) {
@@ -18,9 +15,11 @@ pub(in crate::lower) fn fold_constants(b: &Builder) {
         let (op, results) = (b.graph()[node].op.clone(), b.results(node));
         let (Some(core), &[y]) = (op.core(), &results[..]) else { continue };
         let Some(shape) = y.ty().static_shape() else { continue };
-        let is_small = y.count().as_size().is_some_and(|count| count <= MAX_ELEMENTS);
         let operands: Option<Vec<_>> = b.operands(node).iter().map(|x| x.constant()).collect();
-        let is_wanted = is_small && core.effect() == Effect::None && !y.is_stored() && y.ty().quantization().is_none();
+        let is_wanted = !is_too_large(&y.ty())
+            && core.effect() == Effect::None
+            && !y.is_stored()
+            && y.ty().quantization().is_none();
         if let Some(Ok(mut values)) = operands.filter(|_| is_wanted).and_then(|x| core.eval(&x, &shape)) {
             b.move_before(node);
             b.replace(y, b.constant(values.remove(0)));
@@ -28,20 +27,34 @@ pub(in crate::lower) fn fold_constants(b: &Builder) {
     }
 }
 
-/// Builtins whose result is `x`, in memory of its own. The GPU would remove an op that changes nothing, so they
-/// negate twice, which it fuses into a neighbour.
-pub(in crate::lower) fn copy(x: Val) -> Option<Val> {
-    let negation = match x.ty().dtype()? {
-        DType::F32 | DType::I32 => &NEG,
-        DType::Bool => &LOGICAL_NOT,
+/// Builtins whose result is `x`, in memory of its own. The GPU would remove a slice or a reshape that changes nothing.
+pub(in crate::lower) fn copy<'b>(x: Val<'b>) -> Option<Val<'b>> {
+    let (b, rank) = (x.builder(), x.ty().shape()?.len());
+    let apply = |builtin, operands: &[Val<'b>], ty| emit(b, builtin, Attrs::default(), operands, ty);
+    let ones = || whole(b.dims(&vec![Dim::ONE; rank.max(1)]));
+    Some(match x.dtype() {
+        DType::Bool => (0..2).fold(x, |x, _| apply(&LOGICAL_NOT, &[x], x.ty())),
+        DType::F32 | DType::I32 if rank > 0 => apply(&TILE, &[x, ones()], x.ty()),
+        DType::F32 | DType::I32 => {
+            let vector = apply(&RESHAPE, &[x, ones()], Type::tensor(x.dtype(), [1]));
+            apply(&RESHAPE, &[copy(vector)?], x.ty())
+        }
         _ => return None,
-    };
-    Some((0..2).fold(x, |x, _| emit(x.builder(), negation, Attrs::default(), &[x], x.ty())))
+    })
 }
 
 /// The last step, after which no duplicates may be merged.
 pub(in crate::lower) fn finish(b: &Builder) {
     let nodes = b.graph().walk(Graph::ENTRY);
+    for &node in &nodes {
+        let (is_needed, next) = (need_for_copy(&b.graph(), node).is_some(), b.graph()[node].next());
+        let Some(next) = next.filter(|_| is_needed) else { continue };
+        b.move_before(next);
+        let (y, count) = (b.results(node)[0], b.graph().node_count());
+        if let Some(own) = copy(y) {
+            b.edit(|graph| graph.replace_uses_if(y.id(), own.id(), |user| user.index() < count));
+        }
+    }
     for node in nodes {
         let (op, mut operands) = (b.graph()[node].op.clone(), b.operands(node));
         b.move_before(node);

@@ -13,7 +13,7 @@ use litemill_ir::Op;
 pub(super) use graph::{copy, finish, fold_constants};
 
 use super::prelude::*;
-use crate::targets::gpu::MAX_RANK;
+use crate::targets::gpu::{MAX_RANK, has_spare_lanes};
 
 /// What replaces the node's results, unless the usual rule will do.
 pub(super) fn lower<'b>(s: &Site<'_, 'b>) -> Result<Option<Vec<Val<'b>>>> {
@@ -26,7 +26,6 @@ pub(super) fn lower<'b>(s: &Site<'_, 'b>) -> Result<Option<Vec<Val<'b>>>> {
 }
 
 fn rewritten<'b>(s: &Site<'_, 'b>) -> Result<Option<Val<'b>>> {
-    let is_deep = s.operands.iter().any(|x| x.rank() > MAX_RANK);
     Ok(match (s.op, s.operands) {
         // It would not run an op that spreads a constant.
         (Op::Const(_), []) => Some(whole(s.y())),
@@ -41,7 +40,7 @@ fn rewritten<'b>(s: &Site<'_, 'b>) -> Result<Option<Val<'b>>> {
         (Op::LeakyRelu(op), _) if !(0.0..=1.0).contains(&op.slope.0) => Some(s.decomposed()?[0]),
         (Op::Softmax(op), _) if op.log => Some(s.decomposed()?[0]),
         (Op::Softmax(_), &[x]) if x.rank() == 1 => Some(s.again(&[x.expand(0)]).flatten()),
-        (Op::ArgReduce(op), &[x]) if is_deep => {
+        (Op::ArgReduce(op), &[x]) if x.rank() > MAX_RANK || has_spare_lanes(&x.ty(), op.axis) => {
             Some(as_three_axes(x, op.axis).apply(ArgReduce { axis: 1, ..op.clone() }).reshape(&s.y().shape()))
         }
         (Op::ArgReduce(op), &[x]) if !op.largest => arithmetic::arg_min(op, x),
@@ -55,10 +54,10 @@ fn rewritten<'b>(s: &Site<'_, 'b>) -> Result<Option<Val<'b>>> {
         (Op::UpdateSlice(_), &[x, update, starts]) => Some(movement::update_slice(x, update, starts)),
 
         (Op::MatMul(op), &[a, b]) => layers::matmul(s, op, a, b),
-        (Op::ConvTranspose(op), &[x, filter, _]) if layers::is_misread(s.y()) => {
+        (Op::ConvTranspose(op), &[x, filter, _]) if layers::is_unfit(s.y()) => {
             Some(layers::conv_transpose(s, op, x, filter))
         }
-        (Op::Conv(_), _) if layers::is_misread(s.y()) => Some(s.decomposed()?[0]),
+        (Op::Conv(op), &[x, filter]) if layers::is_unfit(s.y()) => Some(layers::conv(s, op, x, filter)?),
         _ => None,
     })
 }

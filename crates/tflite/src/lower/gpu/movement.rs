@@ -2,6 +2,8 @@
 
 use super::super::prelude::*;
 use super::MAX_RANK;
+use super::layers::in_halves;
+use crate::targets::gpu::is_too_large;
 
 pub(super) fn broadcast<'b>(s: &Site<'_, 'b>, x: Val<'b>) -> Result<Option<Val<'b>>> {
     let shape = s.y().shape();
@@ -58,6 +60,8 @@ pub(super) fn gather<'b>(s: &Site<'_, 'b>, op: &Gather, x: Val<'b>, indices: Val
         as_three_axes(x, op.axis).gather(indices, 1)
     } else if indices.rank() != 1 || indices.dtype() != DType::I32 {
         x.gather(int32(indices).flatten(), op.axis)
+    } else if is_too_large(&x.ty()) && op.axis + 1 < x.rank() {
+        in_halves(x, x.rank() - 1, x.rank() - 1, |half| half.gather(indices, op.axis))?
     } else {
         return None;
     };

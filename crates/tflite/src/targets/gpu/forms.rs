@@ -1,17 +1,28 @@
 //! The options and shapes that single kernels of the GPU decline or get wrong.
 
-use litemill_ir::{Attr, Result, bail, ensure};
+use litemill_ir::{Attr, Result, Type, bail, ensure};
 use litemill_tensor::Tensor;
 
 use super::{Input, is_branch};
 use crate::targets::{Operator, has};
 
 /// How many channels it packs into one vector.
-const LANES: usize = 4;
+pub(super) const LANES: usize = 4;
 
 /// Whether a grouped convolution, with so many channels in each group, keeps its groups apart.
 pub fn fills_channel_groups(inputs: usize, outputs: usize) -> bool {
     inputs.is_multiple_of(LANES) && outputs.is_multiple_of(LANES)
+}
+
+/// Whether an axis is the channels, and leaves some of their last vector unused.
+pub fn has_spare_lanes(ty: &Type, axis: usize) -> bool {
+    let last = ty.dims().enumerate().skip(1).last();
+    last.is_some_and(|(own, size)| own == axis && size.as_size().is_some_and(|size| !size.is_multiple_of(LANES)))
+}
+
+/// Whether a depthwise convolution can make several channels of each.
+pub fn can_multiply_channels(filter_area: usize, is_constant: bool) -> bool {
+    filter_area > 1 && is_constant
 }
 
 /// Whether an axis of a transposed convolution has the one size that the kernel expects.
@@ -28,7 +39,7 @@ impl Operator<'_> {
         self.input(position)?.shape.try_into().ok()
     }
 
-    fn result_sizes(&self) -> Vec<usize> {
+    pub(super) fn result_sizes(&self) -> Vec<usize> {
         let result = self.graph[self.node].results().first().and_then(|&y| Input::new(&self.graph[y].ty, false));
         result.map_or_else(Vec::new, |result| result.shape)
     }
@@ -69,8 +80,10 @@ impl Operator<'_> {
                 let is_right = groups <= 1 || fills_channel_groups(inputs, outputs / groups);
                 ensure!(is_right, "the channels of a group must be a multiple of {LANES}");
             }
-            "depthwise_conv_2d" if !self.is_constant_at(1) && shape(0).last() != shape(1).last() => {
-                bail!("a filter that multiplies the channels must be constant")
+            "depthwise_conv_2d" if let Some([_, height, width, outputs]) = self.sizes(1) => {
+                let can_multiply = can_multiply_channels(height.saturating_mul(width), self.is_constant_at(1));
+                let is_right = can_multiply || shape(0).last() == Some(&outputs);
+                ensure!(is_right, "a filter that multiplies the channels must be constant, and larger than 1 by 1");
             }
             "transpose_conv" if let (Some(filter), Some(x)) = (self.sizes::<4>(1), self.sizes::<4>(2)) => {
                 let is_activated =
@@ -119,6 +132,11 @@ impl Operator<'_> {
             }
             "mirror_pad" if self.says("mode", "SYMMETRIC") => bail!("its mode must be REFLECT"),
             "reverse_v2" if rank(0) > 1 && has_axis(rank(0) - 1) => bail!("it would not reverse the last axis rightly"),
+            "arg_max"
+                if (0..rank(0)).any(|i| has_axis(i) && self.operand(0).is_some_and(|x| has_spare_lanes(x, i))) =>
+            {
+                bail!("it may choose an index past the last channel")
+            }
             "cumsum" if has_axis(0) || self.is_set("exclusive") || self.is_set("reverse") => {
                 bail!("it sums only forwards, inclusively, and not along the first axis")
             }

@@ -4,14 +4,15 @@
 //! but aligns a constant by its last axes, and many of its faults come of that.
 
 mod forms;
+mod neighbours;
 mod prefix;
 
-use litemill_ir::ops::Terminator;
-use litemill_ir::{Graph, Node, Result, Type, Value, ensure};
+use litemill_ir::{Result, Type, Value, bail, ensure};
 use litemill_tensor::DType::{self, Bool, F16, F32, I8, I32, U8};
 use rustc_hash::FxHashSet;
 
-pub use forms::{fills_channel_groups, is_whole_upsampling};
+pub use forms::{can_multiply_channels, fills_channel_groups, has_spare_lanes, is_whole_upsampling};
+pub use neighbours::{is_read_result, need_for_copy};
 pub use prefix::prefix;
 
 use super::{Kernels, Operator, has};
@@ -41,6 +42,8 @@ const ON_INT32: &str = "abs arg_max dynamic_update_slice embedding_lookup neg on
     reduce_prod sign strided_slice sum tile";
 
 pub const MAX_RANK: usize = 4;
+/// As many floats as fill the largest buffer that every device has, which is 128 MiB.
+const MAX_ELEMENTS: usize = 1 << 25;
 
 /// An operand, as far as broadcasting goes.
 pub struct Input {
@@ -81,6 +84,10 @@ pub fn is_branch(input: &Input, shape: &[usize]) -> bool {
     input.shape == shape || input.is_constant && input.shape.is_empty()
 }
 
+pub fn is_too_large(ty: &Type) -> bool {
+    ty.static_shape().is_some_and(|shape| shape.into_iter().fold(1, usize::saturating_mul) > MAX_ELEMENTS)
+}
+
 /// Whether a kernel has tensors of this type that are not quantized.
 fn takes(name: &str, dtype: DType) -> bool {
     match dtype {
@@ -99,12 +106,6 @@ pub fn needs_widening(builtin: &Builtin, dtype: DType) -> bool {
 /// Whether an op can read one tensor as two of its operands.
 pub fn may_repeat_operand(op: &str) -> bool {
     has("add concatenation mul", op.trim_start_matches("tfl."))
-}
-
-/// Whether a result of the function is also read by an op. The two ops may be fused, and the result never written.
-pub fn is_read_result(graph: &Graph, value: Value) -> bool {
-    let is_return = |user: Node| graph[user].op == Terminator::Return.into();
-    graph[value].users().any(is_return) && !graph[value].users().all(is_return)
 }
 
 impl Operator<'_> {
@@ -129,6 +130,11 @@ impl Operator<'_> {
         ensure!(is_distinct || may_repeat_operand(name), "it cannot take the same tensor twice");
         let is_lost = |&y: &Value| self.graph[y].ty.dtype() == Some(F32) && is_read_result(self.graph, y);
         ensure!(!self.graph[self.node].results().iter().any(is_lost), "an output that another op reads may be lost");
+        if let Some(reason) = need_for_copy(self.graph, self.node) {
+            bail!("{reason}");
+        }
+        let mut tensors = operands.iter().chain(self.graph[self.node].results());
+        ensure!(!tensors.any(|&x| is_too_large(&self.graph[x].ty)), "a tensor has more than {MAX_ELEMENTS} elements");
         self.suits_gpu_layer()?;
         self.suits_gpu_axes()
     }

@@ -5,7 +5,10 @@ use litemill_tensor::DType::{self, I64};
 use rustc_hash::FxHashSet;
 
 use super::GPU;
-use crate::targets::{Operator, Target, is_operator};
+use crate::targets::{Operator, Target, has, is_operator};
+
+/// Ops that the GPU lacks, and whose results the CPU can size before it runs. Any other would stop the GPU from starting.
+const ON_CPU: &str = "bitcast bitwise_xor gather_nd right_shift scatter_nd";
 
 /// The operators that the CPU runs before the GPU starts: those that prepare indices or look them up in ways that the GPU
 /// declines, and all that they need. No node among them reads a float that was computed.
@@ -39,11 +42,13 @@ pub fn prefix(graph: &Graph) -> FxHashSet<Node> {
 impl Operator<'_> {
     fn reads_only_indices(&self) -> bool {
         let mut inputs = self.graph[self.node].operands().iter().filter(|&&operand| !self.is_constant(operand));
-        self.is_static().is_ok() && inputs.all(|&input| self.graph[input].ty.dtype().is_some_and(|own| !own.is_float()))
+        (has(ON_CPU, self.name) || self.is_among(&GPU).is_ok())
+            && inputs.all(|&input| self.graph[input].ty.dtype().is_some_and(|own| !own.is_float()))
     }
 
     /// Whether the accelerator is sure to leave it to the CPU.
     fn is_declined(&self) -> bool {
-        self.is_among(&GPU).is_err() || self.activations().any(|(dtype, _)| matches!(dtype, I64 | DType::String))
+        let has_other_type = self.activations().any(|(dtype, _)| matches!(dtype, I64 | DType::String));
+        has(ON_CPU, self.name) || has_other_type
     }
 }
