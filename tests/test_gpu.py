@@ -84,6 +84,7 @@ NETWORKS = {
     "decoder": (decoder, draw([f("1 5 3 4")])),
 }
 
+MARGINS = [[0, 0], [1, 1], [1, 1], [0, 0]]
 # In its plainest form, the accelerator would decline each of these or compute it wrongly.
 FAULTS = {
     "constant_with_a_batch": (lambda x: x - weights(2, 3, 5), f("2 3 5")),
@@ -108,6 +109,16 @@ FAULTS = {
     "select": (lambda c, x, y: tf.where(c, x, y), flags("3 1"), f("2 3 5"), f("5")),
     "padded_batch": (lambda x: tf.pad(x, [[1, 2]] * 4), f("1 2 3 2")),
     "padded_matrix": (lambda x, n: [tf.pad(x, [[1, 2]] * 2), tf.pad(n, [[1, 2]] * 2)], f("2 3"), i("2 3")),
+    "pad_before_a_pool": (lambda x: tf.nn.max_pool2d(tf.pad(x, MARGINS), 2, 1, "VALID"), f("1 4 4 4")),
+    "pad_before_a_layer": (
+        lambda x: tf.nn.conv2d(tf.pad(x, MARGINS, constant_values=3), weights(3, 3, 4, 4), 1, "VALID"),
+        f("1 4 4 4"),
+    ),
+    "channels_added_after_a_layer": (lambda x: x @ weights(4, 1) + weights(4), f("2 4")),
+    "channels_added_before_a_layer": (
+        lambda x: tf.nn.conv2d(x * weights(4), weights(3, 3, 4, 2), 1, "SAME"),
+        f("1 4 4 1"),
+    ),
     "reversed_channels": (lambda x: x[:, ::-1], f("3 7")),
     "batched_gather": (lambda x, n: tf.gather(x, n, axis=2, batch_dims=1), f("2 3 4 2"), i("2 5", 0, 4)),
     "broadcast_product": (lambda x, y: [x @ y, weights(2, 5) @ y], f("2 1 3 5"), f("4 5 2")),
@@ -198,7 +209,11 @@ def test_a_litert_file_is_repaired(tmp_path):
 @pytest.mark.parametrize(
     ("function", "spec", "message"),
     [
-        (lambda x: tf.math.top_k(x, 2, name="best")[0], f("3 5"), "topk_v2 at node 'best': on the target gpu, there is no kernel for it"),
+        (
+            lambda x: tf.math.top_k(x, 2, name="best")[0],
+            f("3 5"),
+            "topk_v2 at node 'best': on the target gpu, there is no kernel for it",
+        ),
         (lambda x: x * 2, f("2 2 2 2 2"), "a tensor has rank 5, and the highest is 4"),
         (lambda x: tf.argmax(x, 1), f("3 5"), "it has no kernel for int64"),
         (lambda x: x[x > 0], f("5"), "sizes are fixed, but the data decides one here"),

@@ -55,7 +55,7 @@ impl Operator<'_> {
         self.attrs.get(name).unwrap_or(false) || self.attrs.get(name).unwrap_or(0) != 0
     }
 
-    fn says(&self, name: &str, word: &'static str) -> bool {
+    pub(super) fn says(&self, name: &str, word: &'static str) -> bool {
         self.attrs.find(name) == Some(&Attr::String(word.into()))
     }
 
@@ -69,6 +69,7 @@ impl Operator<'_> {
             }
             "transpose_conv" if self.is_constant_at(2) => bail!("its input cannot be constant"),
             "fully_connected" | "softmax" if shape(0).len() < 2 => bail!("it would take a vector for a batch"),
+            "fully_connected" if shape(0).last() != shape(1).last() => bail!("it would not flatten its input rightly"),
             "batch_matmul" if !(self.is_constant_at(1) && shape(1).len() == 2) => {
                 let [a, b] = [0, 1].map(shape);
                 ensure!(a.iter().rev().skip(2).eq(b.iter().rev().skip(2)), "it would not broadcast the batch rightly");
