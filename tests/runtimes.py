@@ -59,7 +59,7 @@ def on_micro(path, feeds, arena=64 << 20):
     return invoke("micro", path, feeds, outputs=outputs, arena=arena)
 
 
-def micro_arena(path):
-    """The bytes that the interpreter says it has taken: in all, for tensors, and for its own records."""
+def micro_arena(path: Path) -> int:
+    """The bytes that the interpreter says it has taken."""
     on_micro(path, [], 512 << 20)
-    return [int(re.search(rf"Arena allocation {part} (\d+)", _log(path))[1]) for part in ("total", "head", "tail")]
+    return int(re.findall(r"Arena allocation total (\d+)", _log(path))[0])
