@@ -33,10 +33,10 @@ def on_litert(path, feeds, xnnpack):
     interpreter = runtime.Interpreter(path, num_threads=1, experimental_op_resolver_type=kernels)
     for feed in feeds:
         inputs = list(zip(interpreter.get_input_details(), feed, strict=True))
-        for details, value in inputs:
-            if tuple(details["shape"]) != value.shape:
-                interpreter.resize_tensor_input(details["index"], value.shape)
-        if feed is feeds[0] or any(tuple(details["shape"]) != value.shape for details, value in inputs):
+        changed = [(details, value) for details, value in inputs if tuple(details["shape"]) != value.shape]
+        for details, value in changed:
+            interpreter.resize_tensor_input(details["index"], value.shape)
+        if changed or feed is feeds[0]:
             interpreter.allocate_tensors()
         for details, value in inputs:
             interpreter.set_tensor(details["index"], value)

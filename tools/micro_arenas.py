@@ -7,29 +7,25 @@ It ends with status 1 if an arena grew, or if an estimate is too low.
 
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
-sys.path.append(str(ROOT / "tests"))
-
-from runtimes import micro_arena  # noqa: E402
+from command import call
+from runtimes import micro_arena
 
 
 def arena(model: Path) -> int | None:
     """Nothing if the interpreter does not take the model."""
     try:
-        return micro_arena(model)
+        return int(micro_arena(model))
     except AssertionError:
         return None
 
 
 def is_sound(model: Path, folder: Path) -> bool:
     old, new = Path(shutil.copy(model, folder / "old.tflite")), folder / "new.tflite"
-    command = [str(ROOT / "target/debug/litemill"), "convert", str(model), "-o", str(new), "--target", "micro"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = call("convert", model, "-o", new, "--target", "micro")
     before, found = arena(old), re.search(r"an arena of about (\d+)", done.stdout)
     if not found:
         print(f"{model.name:40}{before or '-':>10}  {' '.join(done.stderr.splitlines()[1:2] or [done.stderr])}")

@@ -18,7 +18,7 @@ mod targets;
 mod write;
 
 pub use allowed::{check, check_for_runtime};
-pub use arena::{arena_size, order_operators};
+pub use arena::{Arena, arena_size, order_operators};
 pub use dialect::{DIALECTS, is_from_file};
 pub use lift::{Lifter, Purpose, initializer, is_plain, variables};
 pub use lower::{Lowered, lower, lower_in_place};

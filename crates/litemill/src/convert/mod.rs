@@ -109,6 +109,7 @@ pub fn convert(model: &Path, output: &Path, options: &Options) -> Result<Summary
     };
     let bytes = draft.file().metadata().context(output.display())?.len();
     let arena = is_micro.then(|| litemill_tflite::arena_size(&module)).transpose().context(model.display())?;
+    let arena = arena.map(|arena| arena.needed);
     match array {
         Some(array) => array.publish(&draft, &module, arena)?,
         None => draft.publish()?,

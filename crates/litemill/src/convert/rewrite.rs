@@ -26,7 +26,7 @@ pub fn optimize(path: &Path, mut module: Module, options: &Options) -> Result<Mo
         return Err(Error::Refused { model: path.into(), refusals, convertible: Vec::new() });
     }
     let cost = |module: &Module| {
-        let arena = if is_micro { arena_size(module).ok()? } else { 0 };
+        let arena = if is_micro { arena_size(module).ok()?.used } else { 0 };
         Some((arena, Image::new(module).ok()?.operators))
     };
     let all = new.into_iter().chain(old).map(|module| if is_micro { in_best_order(module) } else { module });

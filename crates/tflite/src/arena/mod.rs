@@ -22,14 +22,24 @@ const MAX_TENSOR_BYTES: usize = 1 << 40;
 const INTERPRETER_BYTES: usize = 768;
 const SUBGRAPH_BYTES: usize = 64;
 const TENSOR_BYTES: usize = 24;
-/// For each input and output of the model.
-const END_BYTES: usize = 112;
+/// For each input and output of the model, and for those of an operator while it is prepared.
+const FULL_TENSOR_BYTES: usize = 112;
 const OPERATOR_BYTES: usize = 64;
-/// The planner's notes on a tensor, which lie where the tensors will.
-const PLANNING_BYTES: usize = 80;
+/// The planner's notes on each tensor and on each buffer. They lie where the tensors will.
+const LIFETIME_BYTES: usize = 32;
+const PLACE_BYTES: usize = 40;
 
-/// The bytes that are enough to run a module of the `tfl` dialect.
-pub fn arena_size(module: &Module) -> Result<usize> {
+/// Sizes in bytes. Of two arenas, the one that uses less is the smaller.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Arena {
+    /// While the model runs.
+    pub used: usize,
+    /// Also while the interpreter plans, which may take more if the tensors are small.
+    pub needed: usize,
+}
+
+/// Estimates the arena for a module of the `tfl` dialect.
+pub fn arena_size(module: &Module) -> Result<Arena> {
     let subgraphs = collect(module)?;
     let mut plan = Plan { module, subgraphs: &subgraphs, buffers: Vec::new(), scratch: Vec::new(), time: 0 };
     plan.buffers.extend(subgraphs.iter().map(|subgraph| vec![None; subgraph.tensors.len()]));
@@ -41,12 +51,15 @@ pub fn arena_size(module: &Module) -> Result<usize> {
     let tensors = subgraphs.iter().zip(&plan.buffers).flat_map(|(subgraph, buffers)| {
         buffers.iter().enumerate().filter_map(move |(tensor, buffer)| buffer.filter(|_| is_planned(subgraph, tensor)))
     });
+    let buffers = Vec::from_iter(tensors.chain(plan.scratch.iter().copied()));
     let count = subgraphs.iter().map(|subgraph| subgraph.tensors.len()).sum::<usize>() + plan.scratch.len();
-    let head =
-        place(tensors.chain(plan.scratch.iter().copied()).collect()).max(INTERPRETER_BYTES + count * PLANNING_BYTES);
+    let operators = subgraphs.iter().flat_map(|subgraph| &subgraph.operators);
+    let widest = operators.map(|own| own.inputs.iter().chain(&own.outputs).filter(|&&tensor| tensor >= 0).count()).max();
+    let planning = (count * LIFETIME_BYTES + buffers.len() * PLACE_BYTES).max(widest.unwrap_or(0) * FULL_TENSOR_BYTES);
+    let (head, planning) = (place(buffers), planning + subgraphs.len() * SUBGRAPH_BYTES);
     let ends = subgraphs.first().map_or(0, |main| main.inputs.len() + main.outputs.len());
-    let tail = INTERPRETER_BYTES + ends * END_BYTES + subgraphs.iter().map(records).sum::<usize>();
-    Ok((head + tail).next_multiple_of(ALIGNMENT))
+    let tail = INTERPRETER_BYTES + ends * FULL_TENSOR_BYTES + subgraphs.iter().map(records).sum::<usize>();
+    Ok(Arena { used: head + tail, needed: (head.max(planning) + tail).next_multiple_of(ALIGNMENT) })
 }
 
 /// A size that is open is 1 in the file.

@@ -53,20 +53,20 @@ pub(super) fn scatter<'b>(
         Reduction::Max => (&UNSORTED_SEGMENT_MAX, Binary::Max),
         Reduction::Min => (&UNSORTED_SEGMENT_MIN, Binary::Min),
     };
-    if !s.runtime().takes(builtin, x.dtype()) && (x.dtype() == DType::I64 || builtin.takes(x.dtype())) {
+    let gathered = if s.runtime().takes(builtin, x.dtype()) {
+        let operands = if combine == Binary::Add {
+            [targets.expand(1), new, b.dims(&old.shape())]
+        } else {
+            [new, targets, b.dim(rows)]
+        };
+        emit(b, builtin, Attrs::default(), &operands, old.ty())
+    } else if builtin.takes(x.dtype()) || x.dtype() == DType::I64 {
         let is_target = targets.expand(1).equal(b.iota(rows, DType::I32)).expand(2);
-        let gathered = is_target.select(new.expand(1), op.combine.identity(x.dtype())).reduce(op.combine, &[0], false);
-        return Ok(old.binary(combine, gathered).reshape(&shape));
-    }
-    if !builtin.takes(x.dtype()) {
-        return s.widened();
-    }
-    let operands = if combine == Binary::Add {
-        [targets.expand(1), new, b.dims(&old.shape())]
+        is_target.select(new.expand(1), op.combine.identity(x.dtype())).reduce(op.combine, &[0], false)
     } else {
-        [new, targets, b.dim(rows)]
+        return s.widened();
     };
-    let gathered = emit(b, builtin, Attrs::default(), &operands, old.ty()).reshape(&shape);
+    let gathered = gathered.reshape(&shape);
     let is_neutral = x.of(Broadcast).map_or(x, |[value, _]| value).splat() == Some(op.combine.identity(x.dtype()).to());
     Ok(match combine {
         // The kernel starts from the last finite float, which must not replace an infinity.

@@ -65,7 +65,7 @@ fn and<'b>(a: Val<'b>, b: Val<'b>) -> Val<'b> {
     half_a + half_b - half_a.binary(Binary::Xor, half_b) + a.floor_mod(2) * b.floor_mod(2)
 }
 
-fn power_of_two(exponent: Val, dtype: DType) -> Val {
+pub(super) fn power_of_two(exponent: Val, dtype: DType) -> Val {
     let table = Tensor::vector((0..8 * dtype.size()).map(|bit| 1u64 << bit)).cast(dtype);
     exponent.builder().constant(table).gather(exponent, 0)
 }

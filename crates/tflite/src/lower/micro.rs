@@ -3,7 +3,7 @@
 use litemill_ir::{Graph, Op, Quantization};
 
 use super::prelude::*;
-use super::{lstm, quantized};
+use super::{integers, lstm, quantized};
 use crate::targets::MAX_JOINED;
 
 /// What replaces the node's results, unless the usual rule will do.
@@ -18,29 +18,20 @@ pub(super) fn lower<'b>(s: &Site<'_, 'b>) -> Result<Option<Vec<Val<'b>>>> {
         (Op::Gather(_) | Op::GatherNd(_), &[x, indices]) if indices.dtype() == DType::I64 => {
             Some(s.again(&[x, narrowed(indices).unwrap_or_else(|| int32(indices))]))
         }
+        (Op::Binary(Binary::ShiftRight), &[x, by]) if x.dtype() == DType::I32 || x.dtype().size() < 4 => {
+            // In two steps, since 2^31 is not an int32.
+            let by = int32(by).minimum(8 * x.dtype().size() as i32 - 1).maximum(0);
+            let divisors = [by.minimum(30), by - by.minimum(30)].map(|by| integers::power_of_two(by, DType::I32));
+            Some(divisors.into_iter().fold(int32(x), Val::floor_div).cast(x.dtype()))
+        }
         (Op::Concat(op), parts) if parts.len() > MAX_JOINED => {
             Some(s.again(&Vec::from_iter(parts.chunks(MAX_JOINED).map(|some| s.b.concat(some, op.axis)))))
         }
-        (Op::Conv(op), &[x, filter]) if op.window.rank() == 3 => by_planes(op, x, filter, &s.y().shape()),
         (Op::Cast(op), &[x]) => narrowed(x).map(|x| x.cast(op.to)),
         (Op::Compare(_), &[a, b]) => narrowed(a).zip(narrowed(b)).map(|(a, b)| s.again(&[a, b])),
         _ => None,
     };
     Ok(one.map(|one| vec![one]))
-}
-
-/// A convolution over three axes is a sum of those over two, one for each plane of the filter.
-fn by_planes<'b>(op: &Conv, x: Val<'b>, filter: Val<'b>, shape: &[Dim]) -> Option<Val<'b>> {
-    let Window { strides, dilations, .. } = &op.window;
-    let x = x.pad(&op.window.all_amounts(&x.shape(), &filter.shape()), 0);
-    let window = Window { strides: strides[1..].into(), dilations: dilations[1..].into(), padding: Padding::none(2) };
-    let plane = |depth: usize| {
-        let starts = dims![0, depth * dilations[0], 0, 0, 0];
-        let planes = x.strided_slice(&starts, &x.shape_with(1, &shape[1]), &[1, strides[0], 1, 1, 1]);
-        let images = planes.reshape(&[&[&shape[0] * &shape[1]], &x.shape()[2..]].concat());
-        images.binary(Conv { window: window.clone(), groups: op.groups }, filter.pick(0, depth))
-    };
-    (0..filter.dim(0).as_size()?).map(plane).reduce(|sum, plane| sum + plane).map(|sum| sum.reshape(shape))
 }
 
 /// The same numbers as int32, if they are int64 for no need. No kernel casts that type.
@@ -54,15 +45,29 @@ fn narrowed(x: Val) -> Option<Val> {
     source.or_else(|| x.constant().is_some_and(fits).then(|| int32(x)))
 }
 
-/// Stores as floats the quantized weights that no integer kernel took. They would fill the arena on each call.
-pub(super) fn expand_weights(b: &Builder) {
+/// Improves a function whose ops are all builtins.
+pub(super) fn finish(b: &Builder) {
     let nodes = b.graph().walk(Graph::ENTRY);
-    for node in nodes.into_iter().filter(|&node| b.graph()[node].op.name() == DEQUANTIZE.name) {
+    for node in nodes {
         let (&[x], &[y]) = (&b.operands(node)[..], &b.results(node)[..]) else { continue };
-        let (Some(stored), Some(from)) = (quantized::value_of(x), x.ty().quantization().cloned()) else { continue };
         b.move_before(node);
-        if let Some(real) = b.constant(stored).dequantize(&from).stored() {
-            b.replace(y, constant(b, real, y.ty()));
+        if let Some(new) = expanded_weights(x, y).or_else(|| direct_cast(x, y)) {
+            b.replace(y, new);
         }
     }
+}
+
+/// Quantized weights that no integer kernel took are stored as floats. They would fill the arena on each call.
+fn expanded_weights<'b>(x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
+    let (b, stored) = (x.builder(), quantized::value_of(x).filter(|_| is(y, DEQUANTIZE.name))?);
+    Some(constant(b, b.constant(stored).dequantize(x.ty().quantization()?).stored()?, y.ty()))
+}
+
+/// Skips a type that has no kernels, between two casts, if it holds each number of the first exactly.
+fn direct_cast<'b>(x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
+    let source = *x.builder().operands(x.node().filter(|_| is(x, CAST.name) && is(y, CAST.name))?).first()?;
+    let holds_all = x.dtype() == DType::F64 || x.dtype() == DType::I64 && !source.dtype().is_float();
+    let is_same = y.dtype() == DType::F32 || x.dtype() == DType::I64 || source.dtype().is_float();
+    (holds_all && is_same && source.dtype().size() <= 4)
+        .then(|| if source.ty() == y.ty() { source } else { emit(x.builder(), &CAST, Attrs::default(), &[source], y.ty()) })
 }

@@ -33,6 +33,9 @@ use crate::builtins::{CONSTANT, YIELD};
 use crate::targets::{Runtime, Target};
 use prelude::*;
 
+/// In some old releases, XNNPACK takes over ops of a higher rank, and then fails.
+const MAX_XNNPACK_RANK: usize = 6;
+
 #[derive(Default)]
 pub struct Lowered {
     /// In the `tfl` dialect, if nothing was refused.
@@ -62,7 +65,7 @@ pub fn lower(module: &Module, runtime: Runtime) -> Result<Lowered> {
         quantized::fuse(&b);
         restore_kept_ops(&b);
         if runtime.target == Target::Micro {
-            micro::expand_weights(&b);
+            micro::finish(&b);
         }
         aliases::merge_reshapes(&b);
         state::merge_handles(&b);
@@ -225,6 +228,10 @@ impl<'b> Site<'_, 'b> {
             (Op::CumSum(op), &[x]) => reduce::cumsum(self, op, x)?,
             (Op::MatMul(op), &[a, b]) => linear::matmul(self, op, a, b)?,
             (Op::Conv(_) | Op::ConvTranspose(_) | Op::Pool(_), _) if self.dtype() != DType::F32 => self.widened()?,
+            (Op::Conv(op), &[x, filter]) if op.window.rank() == 3 && !self.runtime().takes(&CONV_3D, DType::F32) => {
+                let sum = substitutes::by_planes(op, x, filter, &self.y().shape());
+                sum.ok_or_else(|| litemill_ir::error!("the filter's depth must be fixed for this runtime"))?
+            }
             (Op::Resize(op), &[x, size]) => signal::resize(self, op, x, size)?,
             (Op::Rfft(_), &[x]) => signal::rfft(self, x)?,
             (Op::Lookup(op), &[keys]) => state::look_up(self, op, keys),
@@ -286,6 +293,10 @@ impl<'b> Site<'_, 'b> {
     fn builtin_all(&self, builtin: &'static Builtin, attrs: Attrs, operands: &[Val<'b>]) -> Result<Vec<Val<'b>>> {
         if !builtin.takes(self.dtype()) {
             return self.widened_all();
+        }
+        let is_pointwise = matches!(self.op, Op::Unary(_) | Op::Activation(_) | Op::Clamp(_) | Op::LeakyRelu(_));
+        if is_pointwise && self.runtime().release.is_some() && self.y().rank() > MAX_XNNPACK_RANK {
+            return Ok(vec![self.again(&[self.operands[0].flatten()]).reshape(&self.y().shape())]);
         }
         // If nothing stands in for a kernel that this runtime lacks, the last check will say so.
         if !self.runtime().takes(builtin, self.dtype())

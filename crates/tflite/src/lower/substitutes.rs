@@ -72,6 +72,20 @@ pub(super) fn find<'b>(s: &Site<'_, 'b>) -> Option<Vec<Val<'b>>> {
     Some(vec![one])
 }
 
+/// A convolution over three axes is a sum of those over two, one for each plane of the filter.
+pub(super) fn by_planes<'b>(op: &Conv, x: Val<'b>, filter: Val<'b>, shape: &[Dim]) -> Option<Val<'b>> {
+    let Window { strides, dilations, .. } = &op.window;
+    let x = x.pad(&op.window.all_amounts(&x.shape(), &filter.shape()), 0);
+    let window = Window { strides: strides[1..].into(), dilations: dilations[1..].into(), padding: Padding::none(2) };
+    let plane = |depth: usize| {
+        let starts = dims![0, depth * dilations[0], 0, 0, 0];
+        let planes = x.strided_slice(&starts, &x.shape_with(1, &shape[1]), &[1, strides[0], 1, 1, 1]);
+        let images = planes.reshape(&[&[&shape[0] * &shape[1]], &x.shape()[2..]].concat());
+        images.binary(Conv { window: window.clone(), groups: op.groups }, filter.pick(0, depth))
+    };
+    (0..filter.dim(0).as_size()?).map(plane).reduce(|sum, plane| sum + plane).map(|sum| sum.reshape(shape))
+}
+
 /// A float32 holds half of an int32 exactly.
 fn moved_as_floats<'b>(s: &Site<'_, 'b>, is_small: bool) -> Val<'b> {
     let x = s.operands[0];

@@ -99,6 +99,8 @@ impl Operator<'_> {
         if let Some(dtype) = self.operand(builtin.data).filter(|ty| ty.quantization().is_none()).and_then(Type::dtype) {
             ensure!(has_type(self.name, dtype), "{}", lack_of(dtype));
         }
+        let is_empty = self.activations().any(|(_, ty)| ty.dims().any(|size| size.as_const() == Some(0)));
+        ensure!(!is_empty, "a tensor cannot be empty");
         let count = self.graph[self.node].operands().len();
         ensure!(self.name != "concatenation" || count <= MAX_JOINED, "it joins at most {MAX_JOINED} tensors");
         let is_mixed = self.operand(0).and_then(Type::dtype) != self.operand(1).and_then(Type::dtype);

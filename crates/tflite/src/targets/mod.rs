@@ -64,15 +64,16 @@ impl Runtime {
     pub fn refusals(self, graph: &Graph) -> Vec<Refusal> {
         let is_open = |&value: &Value| graph[value].ty.dtype().is_some() && graph[value].ty.static_shape().is_none();
         let prefix = self.prefix(graph);
-        let mut is_tainted = vec![false; graph.value_count()];
+        let (mut is_tainted, mut tainted_blocks) = (vec![false; graph.value_count()], FxHashSet::default());
         let mut refusal = |node: Node| {
             let data = &graph[node];
             // All that follows from an open size would be refused too, and would hide the cause.
-            let follows = data.operands().iter().any(|operand| is_tainted[operand.index()]);
+            let follows = data.operands().iter().any(|operand| is_tainted[operand.index()])
+                || data.block().is_some_and(|block| tainted_blocks.contains(&block));
             let is_open = self.target != Target::Cpu && data.results().iter().any(is_open);
             if follows || is_open {
-                let arguments = data.regions().iter().flat_map(|&region| graph[region].arguments());
-                data.results().iter().chain(arguments).for_each(|value| is_tainted[value.index()] = true);
+                data.results().iter().for_each(|value| is_tainted[value.index()] = true);
+                tainted_blocks.extend(data.regions().iter().copied());
             }
             let reason = match () {
                 () if follows => None,
