@@ -55,6 +55,11 @@ def test_high_ranks(tmp_path):
         check(tmp_path, function, [[weights(2, 3, 2, 1, 2, 2, 3), weights(2, 1, 2, 2, 1)]], package, package)
 
 
+def test_slices_that_turn_out_empty(tmp_path):
+    all_feeds, specs = [[weights(1, 2)], [weights(4, 2)]], [tf.TensorSpec([None, 2])]
+    check(tmp_path, lambda x: [x[1:], x[:-1], x[-3:-1]], all_feeds, "1.2", "1.2", specs)
+
+
 def newer_ops(x):
     image = x[None, :, :, None]
     larger = tf.nn.relu(tf.nn.conv2d_transpose(image, weights(2, 2, 2, 1), [1, 8, 12, 2], 2) + weights(2))

@@ -88,6 +88,11 @@ impl Release {
         if self < MEASURED && builtin.max_rank < MAX_RANK { builtin.max_rank.min(4) } else { builtin.max_rank }
     }
 
+    /// Whether its XNNPACK takes over slices of open sizes, and then fails or gives elements where there should be none.
+    pub(crate) fn mistakes_empty_slices(self) -> bool {
+        MEASURED < self && self <= LAST_WITH_LOW_RANKS
+    }
+
     /// Why it would not run a node of the `tfl` dialect.
     pub(crate) fn objection(self, graph: &Graph, node: Node) -> Option<String> {
         let builtin = Builtin::named(graph[node].op.name())?;

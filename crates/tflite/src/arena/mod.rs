@@ -54,7 +54,8 @@ pub fn arena_size(module: &Module) -> Result<Arena> {
     let buffers = Vec::from_iter(tensors.chain(plan.scratch.iter().copied()));
     let count = subgraphs.iter().map(|subgraph| subgraph.tensors.len()).sum::<usize>() + plan.scratch.len();
     let operators = subgraphs.iter().flat_map(|subgraph| &subgraph.operators);
-    let widest = operators.map(|own| own.inputs.iter().chain(&own.outputs).filter(|&&tensor| tensor >= 0).count()).max();
+    let widest =
+        operators.map(|own| own.inputs.iter().chain(&own.outputs).filter(|&&tensor| tensor >= 0).count()).max();
     let planning = (count * LIFETIME_BYTES + buffers.len() * PLACE_BYTES).max(widest.unwrap_or(0) * FULL_TENSOR_BYTES);
     let (head, planning) = (place(buffers), planning + subgraphs.len() * SUBGRAPH_BYTES);
     let ends = subgraphs.first().map_or(0, |main| main.inputs.len() + main.outputs.len());

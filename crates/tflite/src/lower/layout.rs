@@ -3,6 +3,7 @@
 use litemill_ir::{MAX_SIZE, Symbol};
 
 use super::prelude::*;
+use crate::releases::Release;
 
 /// A constant that only repeats a smaller one is stored whole up to this size, and broadcast at run time beyond it.
 const MAX_REPEATED_BYTES: usize = 16 << 10;
@@ -108,11 +109,16 @@ pub(super) fn slice<'b>(s: &Site<'_, 'b>, op: &Slice, x: Val<'b>, starts: &[Dim]
         return Ok((0..rank).filter(|&axis| sizes[axis] != whole[axis]).fold(x, cut));
     }
     let reaches_end = |i: usize| (&whole[i] - &starts[i]).ceil_div(op.steps[i]) == sizes[i];
-    let open =
-        |i: usize| if sizes[i].as_const().is_none() && reaches_end(i) { Dim::Const(-1) } else { sizes[i].clone() };
+    // XNNPACK leaves a slice alone if its bounds are computed.
+    let may_be_emptied = |i: usize| sizes[i] != whole[i] && sizes[i].at_most(0) != Some(false);
+    let is_hidden = s.runtime().release.is_some_and(Release::mistakes_empty_slices) && (0..rank).any(may_be_emptied);
+    let open = |i: usize| {
+        if sizes[i].as_const().is_none() && reaches_end(i) && !is_hidden { Dim::Const(-1) } else { sizes[i].clone() }
+    };
     let open_sizes = Vec::from_iter((0..rank).map(open));
-    let bounds: Option<Vec<_>> =
-        (0..rank).map(|i| constant_bounds(&starts[i], &sizes[i], op.steps[i], &whole[i])).collect();
+    let bounds: Option<Vec<_>> = (0..rank)
+        .map(|i| constant_bounds(&starts[i], &sizes[i], op.steps[i], &whole[i]).filter(|_| !is_hidden))
+        .collect();
     // XNNPACK takes no size of -1, but does take a mask that says the same.
     let stated = if s.is_for_runtime() { &sizes[..] } else { &open_sizes };
     let is_constant = starts.iter().chain(stated).all(|dim| dim.as_const().is_some());

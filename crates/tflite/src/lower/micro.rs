@@ -68,6 +68,7 @@ fn direct_cast<'b>(x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
     let source = *x.builder().operands(x.node().filter(|_| is(x, CAST.name) && is(y, CAST.name))?).first()?;
     let holds_all = x.dtype() == DType::F64 || x.dtype() == DType::I64 && !source.dtype().is_float();
     let is_same = y.dtype() == DType::F32 || x.dtype() == DType::I64 || source.dtype().is_float();
-    (holds_all && is_same && source.dtype().size() <= 4)
-        .then(|| if source.ty() == y.ty() { source } else { emit(x.builder(), &CAST, Attrs::default(), &[source], y.ty()) })
+    (holds_all && is_same && source.dtype().size() <= 4).then(|| {
+        if source.ty() == y.ty() { source } else { emit(x.builder(), &CAST, Attrs::default(), &[source], y.ty()) }
+    })
 }
