@@ -141,11 +141,11 @@ def test_peak_memory(tmp_path):
 
 
 def test_a_loop_counts_each_turn_in_any_format(tmp_path):
-    model = keras.Sequential([keras.Input((7, 5), batch_size=2), keras.layers.LSTM(4)])
-    model.export(tmp_path / "model", verbose=False, input_signature=[tf.TensorSpec((2, 7, 5))])
+    model = keras.Sequential([keras.Input((24, 5), batch_size=2), keras.layers.LSTM(4)])
+    model.export(tmp_path / "model", verbose=False, input_signature=[tf.TensorSpec((2, 24, 5))])
     file = convert(tmp_path / "model", tmp_path / "model.tflite")
     source, converted = only_signature(tmp_path / "model"), only_signature(file)
-    assert source["multiply_adds"] == converted["multiply_adds"] == 7 * 2 * (5 + 4) * 4 * 4
+    assert source["multiply_adds"] == converted["multiply_adds"] == 24 * 2 * (5 + 4) * 4 * 4
     assert source["parameters"] == model.count_params()
     assert op_counts(converted) == operators(file)
 
