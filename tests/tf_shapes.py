@@ -49,7 +49,7 @@ def erase_shapes(some: Any) -> None:
 
 
 def edited(generic: str, edit: Callable[[int, Any], None]) -> str:
-    """The text after an edit of each op, which comes with its number. Functions and islands take the types of their bodies."""
+    """The text after an edit of each op, given with its number. Functions and islands take their bodies' types."""
     module = parse(generic)
     with module.context:
         module.operation.attributes["tf.versions"] = ir.Attribute.parse(VERSIONS)

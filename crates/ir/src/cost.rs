@@ -73,17 +73,22 @@ impl Graph {
             (Op::Binary(Binary::And), &[a, b]) => {
                 [a, b].into_iter().filter_map(|side| self.trips_while(side, node)).reduce(|a, b| a.smaller(b))
             }
-            (Op::Compare(Compare::Less), &[counter, end]) => {
+            (Op::Compare(Compare::Less), &[tested, end]) => {
+                // A loop that does several steps in a turn tests the last of them.
+                let (counter, ahead) = self.offset(tested).unwrap_or((tested, 0));
                 let slot = self[test].arguments().iter().position(|&argument| argument == counter)?;
-                let (Op::Binary(Binary::Add), &[a, b]) = self.definition(self.yielded(body)[slot])? else {
-                    return None;
-                };
-                let (_, step) = [(a, b), (b, a)].into_iter().find(|(x, _)| *x == self[body].arguments()[slot])?;
-                let step = self.integer(step)?.as_const().filter(|&step| step > 0)?;
-                Some((self.integer(end)? - self.integer(self[node].operands()[slot])?).ceil_div(step).larger(0))
+                let (previous, step) = self.offset(self.yielded(body)[slot])?;
+                let distance = self.integer(end)? - self.integer(self[node].operands()[slot])? - Dim::Const(ahead);
+                (previous == self[body].arguments()[slot] && step > 0).then(|| distance.ceil_div(step).larger(0))
             }
             _ => None,
         }
+    }
+
+    /// A value as another one plus a constant.
+    fn offset(&self, value: Value) -> Option<(Value, i64)> {
+        let (Op::Binary(Binary::Add), &[a, b]) = self.definition(value)? else { return None };
+        [(a, b), (b, a)].into_iter().find_map(|(base, added)| Some((base, self.integer(added)?.as_const()?)))
     }
 
     fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {

@@ -56,14 +56,14 @@ fn sorted<'b>(n: &Node, x: Val<'b>, ids: Val<'b>, count: Dim) -> Result<Val<'b>>
 
 /// The distinct slices along an axis, in the order that they first appear, and which of them each slice is.
 fn unique<'b>(x: Val<'b>, axis: usize) -> Result<[Val<'b>; 2]> {
-    let b = x.builder();
+    let of_vector = |vector: Val<'b>| x.builder().emit_all(Unique, &[vector]).map(|found| [found[0], found[1]]);
     if x.rank() == 1 && x.dtype() != DType::String {
-        return b.emit_all(Unique, &[x]).map(|found| [found[0], found[1]]);
+        return of_vector(x);
     }
     let rows = super::layout::as_matrix(x.move_axis(axis, 0));
     let first_equal =
         rows.expand(1).equal(rows).reduce(Reduction::Min, &[2], false).apply(ArgReduce { largest: true, axis: 1 });
-    let [firsts, positions] = unique(first_equal, 0)?;
+    let [firsts, positions] = of_vector(first_equal)?;
     Ok([x.gather(firsts, axis), positions])
 }
 
