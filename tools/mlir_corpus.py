@@ -12,8 +12,9 @@ import pickle
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from command import ROOT, call
@@ -179,12 +180,12 @@ def passes(all_chunks: list[Chunk], chosen: list[str]) -> Iterator[Finding]:
             if error:
                 yield f"{own}: {'INVALID' if re.search('after the pass|^crash', error) else 'refused'}", name, error
             elif after != before:
-                changed.append((name, before, after, taken and not re.search(r"tfl\.|mhlo\.", after)))
+                changed.append((name, before, after, bool(taken) and not re.search(r"tfl\.|mhlo\.", after)))
         accepted = tensorflow([after for _, _, after, _ in changed], "")
         with ThreadPoolExecutor(2) as threads:
             judged = threads.map(lambda case: judge(*case[:3]), changed)
-            for (name, _, _, taken), is_valid, (verdict, seen) in zip(changed, accepted, judged, strict=True):
-                yield f"{own}: {'REFUSED BY TENSORFLOW' if taken and not is_valid else verdict}", name, seen
+            for (name, _, _, must_parse), is_valid, (verdict, seen) in zip(changed, accepted, judged, strict=True):
+                yield f"{own}: {'REFUSED BY TENSORFLOW' if must_parse and not is_valid else verdict}", name, seen
 
 
 def main() -> None:
@@ -196,7 +197,12 @@ def main() -> None:
     folder = Path(os.environ["LITEMILL_CORPUS"], "mlir")
     found = list(chunks(sorted(path for path in folder.rglob("*.mlir") if path.match(arguments.files))))
     chosen = [name for name in arguments.passes.split(",") if name]
-    checks = {"text": text, "errors": errors, "shapes": shapes, "passes": lambda own: passes(own, chosen)}
+    checks: dict[str, Callable[[list[Chunk]], Iterator[Finding]]] = {
+        "text": text,
+        "errors": errors,
+        "shapes": shapes,
+        "passes": partial(passes, chosen=chosen),
+    }
     counts: Counter[str] = Counter()
     for verdict, where, seen in checks[arguments.check](found):
         counts[verdict] += 1
