@@ -91,7 +91,8 @@ impl Graph {
         [(a, b), (b, a)].into_iter().find_map(|(base, added)| Some((base, self.integer(added)?.as_const()?)))
     }
 
-    fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
+    /// The op that computes a value, and its operands.
+    pub fn definition(&self, value: Value) -> Option<(&Op, &[Value])> {
         self[value].node().map(|node| (&self[node].op, self[node].operands()))
     }
 

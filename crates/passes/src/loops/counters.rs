@@ -4,15 +4,13 @@ use litemill_ir::ops::{Binary, Compare, Const};
 use litemill_ir::{Block, Graph, Node, Op, Type, Value};
 use litemill_tensor::{DType, Tensor};
 
-fn op_of(graph: &Graph, value: Value) -> Option<(&Op, &[Value])> {
-    graph[value].node().map(|node| (&graph[node].op, graph[node].operands()))
-}
-
 /// Whether `next` is `counter + 1`, both int32 scalars.
 pub fn counts_up(graph: &Graph, counter: Value, next: Value) -> bool {
-    let Some((Op::Binary(Binary::Add), &[sum, step])) = op_of(graph, next) else { return false };
+    let Some((Op::Binary(Binary::Add), &[sum, step])) = graph.definition(next) else { return false };
     let one = Const { value: Tensor::scalar(DType::I32, 1) }.into();
-    sum == counter && graph[sum].ty == Type::scalar(DType::I32) && op_of(graph, step).is_some_and(|(op, _)| *op == one)
+    sum == counter
+        && graph[sum].ty == Type::scalar(DType::I32)
+        && graph.definition(step).is_some_and(|(op, _)| *op == one)
 }
 
 /// The positions of a loop's variables that count up.
@@ -35,7 +33,7 @@ pub fn limits(graph: &Graph, node: Node) -> Option<Vec<(usize, Value)>> {
     let (&test, counters) = (graph[node].regions().first()?, counters(graph, node));
     let (mut pending, mut limits) = (graph.yielded(test).to_vec(), Vec::new());
     while let Some(condition) = pending.pop() {
-        match op_of(graph, condition)? {
+        match graph.definition(condition)? {
             (Op::Binary(Binary::And), both) => pending.extend(both),
             (Op::Compare(Compare::Less), &[counter, limit]) if is_invariant(graph, test, limit) => {
                 limits.push((*counters.iter().find(|&&slot| graph[test].arguments()[slot] == counter)?, limit));
@@ -47,6 +45,6 @@ pub fn limits(graph: &Graph, node: Node) -> Option<Vec<(usize, Value)>> {
 }
 
 pub fn constant(graph: &Graph, value: Value) -> Option<i64> {
-    let (Op::Const(Const { value }), _) = op_of(graph, value)? else { return None };
+    let (Op::Const(Const { value }), _) = graph.definition(value)? else { return None };
     value.splat().map(|number| number.to())
 }
